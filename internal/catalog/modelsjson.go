@@ -1,0 +1,202 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"net/url"
+	"slices"
+
+	"pcop/internal/fault"
+	"pcop/internal/llm"
+	"pcop/internal/text"
+)
+
+// A ProviderConfig adds or changes a provider, as in Pi's models.json.
+type ProviderConfig struct {
+	BaseURL        string                 `json:"baseUrl"`
+	API            llm.API                `json:"api"`
+	APIKey         string                 `json:"apiKey"`
+	Headers        map[string]string      `json:"headers"`
+	AuthHeader     bool                   `json:"authHeader"`
+	Compat         json.RawMessage        `json:"compat"`
+	Models         []ModelConfig          `json:"models"`
+	ModelOverrides map[string]ModelConfig `json:"modelOverrides"`
+}
+
+// A ModelConfig adds or changes a model. What it leaves out stays as it was.
+type ModelConfig struct {
+	Type          string            `json:"type"`
+	ID            string            `json:"id"`
+	Name          string            `json:"name"`
+	API           llm.API           `json:"api"`
+	BaseURL       string            `json:"baseUrl"`
+	Input         []string          `json:"input"`
+	Reasoning     *bool             `json:"reasoning"`
+	ContextWindow int               `json:"contextWindow"`
+	MaxTokens     int               `json:"maxTokens"`
+	Headers       map[string]string `json:"headers"`
+	Compat        json.RawMessage   `json:"compat"`
+	// Cost is raw because an override may give only some of the rates.
+	Cost json.RawMessage `json:"cost"`
+	// Levels hides a thinking level with null, and offers "xhigh" or "max" with a string.
+	Levels map[llm.Thinking]*string `json:"thinkingLevelMap"`
+}
+
+// LoadModelsFile applies Pi's models.json, if there is one at path.
+func (c *Catalog) LoadModelsFile(path string) error {
+	var file struct {
+		Providers map[string]ProviderConfig `json:"providers"`
+	}
+	if err := text.ReadJSON(path, &file); err != nil {
+		return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(file.Providers)) {
+		if err := c.Register(id, file.Providers[id]); err != nil {
+			return fault.New(fault.Usage, "%s: %w", path, err).WithHint("docs/models.md has an example to start from")
+		}
+	}
+	return nil
+}
+
+// Register adds a provider, or changes the one with this id.
+func (c *Catalog) Register(id string, config ProviderConfig) error {
+	p := &Provider{ID: id, Local: isLoopback(config.BaseURL)}
+	if old := c.Provider(id); old != nil {
+		*p = *old
+	}
+	p.BaseURL, p.API, p.Key = cmp.Or(config.BaseURL, p.BaseURL), cmp.Or(config.API, p.API), cmp.Or(config.APIKey, p.Key)
+	p.Headers, p.AuthHeader = merged(p.Headers, config.Headers), p.AuthHeader || config.AuthHeader
+	p.Compat, p.overrides = mergedJSON(p.Compat, config.Compat), merged(p.overrides, config.ModelOverrides)
+	for i, entry := range config.Models {
+		if cmp.Or(entry.Type, "chat") != "chat" {
+			continue
+		}
+		if err := p.check(entry); err != nil {
+			return fmt.Errorf("provider %q, model %d: %w", id, i+1, err)
+		}
+		p.entries = append(slices.Clip(p.entries), entry)
+	}
+	for model, override := range config.ModelOverrides {
+		if err := checkCost(override.Cost); err != nil {
+			return fmt.Errorf("provider %q, model %q: %w", id, model, err)
+		}
+	}
+	c.put(p)
+	return nil
+}
+
+// Unregister takes back what [Catalog.Register] did, given the provider as it was before, or nil.
+func (c *Catalog) Unregister(id string, before *Provider) {
+	if before != nil {
+		restored := *before
+		c.put(&restored)
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.providers = slices.DeleteFunc(c.providers, func(p *Provider) bool { return p.ID == id })
+}
+
+// HeadersFor returns the extra headers of one model.
+func (p *Provider) HeadersFor(id string) map[string]string {
+	headers := p.Headers
+	for _, entry := range p.entries {
+		if entry.ID == id {
+			headers = merged(headers, entry.Headers)
+		}
+	}
+	return merged(headers, p.overrides[id].Headers)
+}
+
+func (p *Provider) check(entry ModelConfig) error {
+	switch {
+	case entry.ID == "":
+		return errors.New(`it has no "id"`)
+	case cmp.Or(entry.BaseURL, p.BaseURL) == "":
+		return errors.New(`neither it nor its provider has a "baseUrl"`)
+	case cmp.Or(entry.API, p.API) == "":
+		return errors.New(`neither it nor its provider has an "api"`)
+	}
+	return checkCost(entry.Cost)
+}
+
+func checkCost(cost json.RawMessage) error {
+	var price llm.Price
+	if cost != nil && (json.Unmarshal(cost, &price) != nil || min(price.Input, price.Output, price.CacheRead, price.CacheWrite) < 0) {
+		return errors.New(`"cost" must be like {"input": 2, "output": 10, "cacheRead": 0.2, "cacheWrite": 2.5}`)
+	}
+	return nil
+}
+
+// configure applies the provider's entries and overrides to its built-in models.
+func (p *Provider) configure(models []*llm.Model) []*llm.Model {
+	for _, entry := range p.entries {
+		i := slices.IndexFunc(models, func(m *llm.Model) bool { return m.ID == entry.ID })
+		if i < 0 {
+			i, models = len(models), append(models, p.newModel(entry.ID))
+		}
+		entry.apply(models[i])
+	}
+	for _, m := range models {
+		p.overrides[m.ID].apply(m)
+	}
+	return models
+}
+
+func (e ModelConfig) apply(m *llm.Model) {
+	m.Name, m.API, m.BaseURL = cmp.Or(e.Name, m.Name), cmp.Or(e.API, m.API), cmp.Or(e.BaseURL, m.BaseURL)
+	m.ContextWindow, m.MaxTokens = cmp.Or(e.ContextWindow, m.ContextWindow), cmp.Or(e.MaxTokens, m.MaxTokens)
+	m.Compat = mergedJSON(m.Compat, e.Compat)
+	if e.Input != nil {
+		m.Input = e.Input
+	}
+	if e.Reasoning != nil {
+		m.Reasoning = *e.Reasoning
+	}
+	if e.Cost != nil {
+		m.Price = cmp.Or(m.Price, &llm.Price{})
+		_ = json.Unmarshal(e.Cost, m.Price) // checked when it was registered
+	}
+	if e.Levels != nil {
+		had := m.Supported()
+		m.Levels = slices.DeleteFunc(slices.Clone(llm.ThinkingLevels), func(l llm.Thinking) bool {
+			value, named := e.Levels[l]
+			return value == nil && (named || !slices.Contains(had, l))
+		})
+	}
+}
+
+func merged[V any](base, over map[string]V) map[string]V {
+	if len(over) == 0 {
+		return base
+	}
+	all := maps.Collect(maps.All(base))
+	maps.Copy(all, over)
+	return all
+}
+
+// mergedJSON lays the keys of one JSON object over those of another.
+func mergedJSON(base, over json.RawMessage) json.RawMessage {
+	var all map[string]json.RawMessage
+	if over == nil {
+		return base
+	}
+	if json.Unmarshal(base, &all) != nil || json.Unmarshal(over, &all) != nil {
+		return over
+	}
+	both, _ := json.Marshal(all) // its values were just parsed
+	return both
+}
+
+func isLoopback(rawURL string) bool {
+	u, err := url.Parse(rawURL)
+	if err != nil {
+		return false
+	}
+	addr, err := netip.ParseAddr(u.Hostname())
+	return u.Hostname() == "localhost" || err == nil && addr.IsLoopback()
+}

@@ -1,0 +1,41 @@
+package text
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"pcop/internal/fault"
+)
+
+// ReadJSON decodes a JSON file that a person wrote into v. Comments and
+// trailing commas are fine. A missing or blank file leaves v as it is.
+func ReadJSON(path string, v any) error {
+	source, err := ReadFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return fault.New(fault.Usage, "%w", err)
+	case strings.TrimSpace(source) == "":
+		return nil
+	}
+	data, err := hujson.Standardize([]byte(source + "\n")) // keeps every offset
+	if err != nil {
+		return fault.New(fault.Usage, "%s: %s", path, strings.TrimPrefix(err.Error(), "hujson: ")).
+			WithHint("mend the JSON there, or move the file away")
+	}
+	err = json.Unmarshal(data, v)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		line := 1 + strings.Count(source[:min(int(wrong.Offset), len(source))], "\n")
+		err = fmt.Errorf("line %d: %q cannot be of type %s", line, wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return fault.New(fault.Usage, "%s: %w", path, err).WithHint("change or remove that value")
+	}
+	return nil
+}
