@@ -4,7 +4,9 @@ package text
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -137,4 +139,15 @@ func distance(a, b string) int {
 		}
 	}
 	return row[len(b)]
+}
+
+// Tokens returns a count of tokens in a few characters: 950, 12.3k, 1.05M.
+func Tokens(n int) string {
+	switch {
+	case n >= 999_500:
+		return strconv.FormatFloat(math.Round(float64(n)/1e4)/100, 'f', -1, 64) + "M"
+	case n >= 1000:
+		return fmt.Sprintf("%.3gk", float64(n)/1e3)
+	}
+	return strconv.Itoa(n)
 }

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"path/filepath"
+
+	"pcop/internal/llm"
+	"pcop/internal/paths"
+	"pcop/internal/text"
+)
+
+// Settings are the keys of Pi's settings.json that pcop honours.
+type Settings struct {
+	DefaultProvider      string                  `json:"defaultProvider"`
+	DefaultModel         string                  `json:"defaultModel"`
+	DefaultThinkingLevel llm.Thinking            `json:"defaultThinkingLevel"`
+	ModelThinkingLevels  map[string]llm.Thinking `json:"modelThinkingLevels"`
+	EnabledModels        []string                `json:"enabledModels"`
+	DefaultProjectTrust  string                  `json:"defaultProjectTrust"` // counts only in the user's file
+	DefaultTools         []string                `json:"defaultTools"`
+	SteeringMode         string                  `json:"steeringMode"`
+	FollowUpMode         string                  `json:"followUpMode"`
+	SessionDir           string                  `json:"sessionDir"`
+	ShellPath            string                  `json:"shellPath"`
+	ShellCommandPrefix   string                  `json:"shellCommandPrefix"`
+	EnableSkillCommands  bool                    `json:"enableSkillCommands"`
+
+	Retry struct {
+		Enabled         bool `json:"enabled"`
+		MaxRetries      int  `json:"maxRetries"`
+		BaseDelayMS     int  `json:"baseDelayMs"`
+		MaxAgentDelayMS int  `json:"maxAgentDelayMs"`
+	} `json:"retry"`
+
+	Compaction struct {
+		Enabled          bool `json:"enabled"`
+		ReserveTokens    int  `json:"reserveTokens"`
+		KeepRecentTokens int  `json:"keepRecentTokens"`
+	} `json:"compaction"`
+
+	// The lists of both files add up, and each file's paths start at its own folder.
+	User, Project Resources `json:"-"`
+}
+
+// Resources are the further files and folders that one settings.json names.
+type Resources struct {
+	Extensions []string `json:"extensions"`
+	Skills     []string `json:"skills"`
+	Prompts    []string `json:"prompts"`
+}
+
+// LoadSettings reads the user's settings.json, with Pi's defaults for what it leaves out.
+func LoadSettings(dirs paths.Dirs) (*Settings, error) {
+	s := &Settings{EnableSkillCommands: true}
+	s.Retry.Enabled, s.Retry.MaxRetries, s.Retry.BaseDelayMS, s.Retry.MaxAgentDelayMS = true, 3, 2000, 60_000
+	s.Compaction.Enabled, s.Compaction.ReserveTokens, s.Compaction.KeepRecentTokens = true, 16_384, 20_000
+	return s, s.overlay(filepath.Join(dirs.Pi, "settings.json"), &s.User)
+}
+
+// AddProject lays a trusted project's settings.json over s.
+func (s *Settings) AddProject(dir string) error {
+	trust := s.DefaultProjectTrust
+	defer func() { s.DefaultProjectTrust = trust }()
+	return s.overlay(filepath.Join(dir, ".pi", "settings.json"), &s.Project)
+}
+
+func (s *Settings) overlay(path string, resources *Resources) error {
+	return text.ReadJSON(path, &struct {
+		*Settings
+		*Resources
+	}{s, resources})
+}
+
+// Model returns the name of Pi's default model, or "".
+func (s *Settings) Model() string {
+	if s.DefaultProvider != "" && s.DefaultModel != "" {
+		return s.DefaultProvider + "/" + s.DefaultModel
+	}
+	return s.DefaultModel
+}

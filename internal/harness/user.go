@@ -1,0 +1,73 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"pcop/internal/catalog"
+	"pcop/internal/config"
+	"pcop/internal/fault"
+	"pcop/internal/keys"
+	"pcop/internal/llm"
+	"pcop/internal/paths"
+)
+
+// A User is what pcop knows before it looks at a project.
+type User struct {
+	Dirs     paths.Dirs
+	Config   *config.Config
+	Settings *config.Settings
+	Catalog  *catalog.Catalog
+	Keys     *keys.Store
+}
+
+// LoadUser reads the user's config, settings, models and keys.
+func LoadUser(dirs paths.Dirs) (u *User, err error) {
+	u = &User{Dirs: dirs}
+	if u.Config, err = config.Load(dirs.ConfigFile()); err != nil {
+		return nil, err
+	}
+	if u.Settings, err = config.LoadSettings(dirs); err != nil {
+		return nil, err
+	}
+	u.Catalog = catalog.New(u.Config.Catalog())
+	if err := u.Catalog.LoadModelsFile(filepath.Join(dirs.Pi, "models.json")); err != nil {
+		return nil, err
+	}
+	if u.Keys, err = keys.Open(dirs, u.Catalog); err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+// Route returns the name of the model for a command of [config.Routes]: the
+// config's for that command, its default, Pi's default, or else fallback.
+func (u *User) Route(command, fallback string) string {
+	return cmp.Or(u.Config.Routing[command], u.Config.Model, u.Settings.Model(), fallback)
+}
+
+// Resolve returns the model that name stands for, whether or not it has a key.
+func (u *User) Resolve(ctx context.Context, name string) (catalog.Choice, error) {
+	return u.Catalog.Resolve(ctx, name, u.Keys.Has)
+}
+
+// Choose is [User.Resolve] for a model that is about to be used: it fails,
+// before anything is spent, if no request to the model could succeed.
+func (u *User) Choose(ctx context.Context, name string) (catalog.Choice, error) {
+	choice, err := u.Resolve(ctx, name)
+	if err != nil {
+		return choice, err
+	}
+	if (name == "fast" || name == "smart") && u.Config.Aliases[name] == "" && !u.Keys.Has(choice.Model.Provider) {
+		return choice, fault.New(fault.Usage, "no API key found").WithHint(
+			"set ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENAI_API_KEY, or name another model with -m, such as ollama/NAME. `pcop demo` needs no key")
+	}
+	return choice, u.Usable(ctx, choice.Model)
+}
+
+// Usable returns why no request to m could succeed, or nil.
+func (u *User) Usable(ctx context.Context, m *llm.Model) error {
+	_, err := u.Keys.Auth(ctx, m)
+	return err
+}
