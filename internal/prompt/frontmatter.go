@@ -1,0 +1,117 @@
+package prompt
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+)
+
+// frontmatter holds the top-level entries of a file's header, each as written after its colon.
+//
+// Headers are nearly YAML. People leave colons in descriptions and stars in
+// globs unquoted, which Claude Code accepts, so each entry is decoded on its
+// own, and one that is not YAML is taken as it stands.
+type frontmatter map[string]string
+
+// splitFrontmatter returns a file's header, which may be empty, and the text after it.
+func splitFrontmatter(content string) (frontmatter, string) {
+	first, rest, _ := strings.Cut(strings.TrimLeft(content, "\n"), "\n")
+	if strings.TrimSpace(first) != "---" {
+		return nil, content
+	}
+	header, key, start, end := frontmatter{}, "", 0, 0
+	for line := range strings.Lines(rest) {
+		if strings.TrimRight(line, " \t\n") == "---" {
+			if key == "" && strings.TrimSpace(rest[:end]) != "" {
+				break // prose between two rules
+			}
+			return header, rest[end+len(line):]
+		}
+		if name, _, ok := strings.Cut(line, ":"); ok && isKey(name) {
+			key, start = strings.ToLower(strings.Trim(name, `"' `)), end+len(name)+1
+		}
+		if end += len(line); key != "" {
+			header[key] = rest[start:end]
+		}
+	}
+	return nil, content
+}
+
+func isKey(name string) bool {
+	return name != "" && !strings.ContainsAny(name[:1], " \t#-") && !strings.Contains(strings.TrimSpace(name), " ")
+}
+
+// value returns an entry as a string, or as a list of values.
+func (f frontmatter) value(key string) any {
+	raw := f[key]
+	written := strings.TrimSpace(raw)
+	if written == "" {
+		return ""
+	}
+	if !strings.ContainsAny(written, "\n#") && !strings.ContainsAny(written[:1], `"'[>|-`) {
+		return written // most entries; the YAML parser would double the cost of a skill
+	}
+	var doc struct{ V any }
+	if err := yaml.Unmarshal([]byte("v: "+raw), &doc); err == nil {
+		switch v := doc.V.(type) {
+		case nil:
+			return ""
+		case string, []any:
+			return v
+		case bool:
+			return fmt.Sprint(v)
+		}
+	}
+	return written
+}
+
+func (f frontmatter) text(key string) string {
+	if s, ok := f.value(key).(string); ok {
+		return strings.TrimSpace(s)
+	}
+	return strings.TrimSpace(f[key]) // as in "argument-hint: [file]"
+}
+
+func (f frontmatter) is(key, want string) bool { return strings.EqualFold(f.text(key), want) }
+
+// list returns an entry that is a YAML list, or a string with commas between its items.
+func (f frontmatter) list(key string) []string {
+	var items []string
+	add := func(s string) {
+		for _, item := range splitCommas(s) {
+			if item = strings.Trim(item, "\"' \t\n"); item != "" {
+				items = append(items, item)
+			}
+		}
+	}
+	switch v := f.value(key).(type) {
+	case []any:
+		for _, item := range v {
+			add(fmt.Sprint(item))
+		}
+	case string:
+		if strings.HasPrefix(v, "[") && strings.HasSuffix(v, "]") {
+			v = v[1 : len(v)-1]
+		}
+		for line := range strings.Lines(v) {
+			line, _, _ = strings.Cut(" "+line, " #")
+			add(strings.TrimPrefix(strings.TrimSpace(line), "- "))
+		}
+	}
+	return items
+}
+
+// splitCommas splits s at the commas that are outside braces.
+func splitCommas(s string) []string {
+	depth := 0
+	return strings.FieldsFunc(s, func(r rune) bool {
+		switch r {
+		case '{':
+			depth++
+		case '}':
+			depth--
+		}
+		return r == ',' && depth <= 0
+	})
+}

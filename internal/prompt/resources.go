@@ -1,0 +1,251 @@
+// Package prompt turns the files that people write for Pi and Claude Code
+// into a system prompt and slash commands.
+//
+// [Load] reads a project's [Resources] once, and any number of conversations
+// then share them. Each calls [Resources.Compose] for its system prompt,
+// [Resources.Expand] on what the user types, and keeps a [Tracker] for the
+// instructions that apply only to some files.
+package prompt
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"pcop/internal/fault"
+	"pcop/internal/paths"
+	"pcop/internal/text"
+	"pcop/internal/trust"
+)
+
+// Options say where to look, and what to add or leave out.
+type Options struct {
+	Dir   string // the working directory, absolute
+	Dirs  paths.Dirs
+	Trust trust.Level
+	// Managed is Claude Code's policy folder, if not the usual one for the system.
+	Managed string
+
+	// System and Append are from --system-prompt and --append-system-prompt:
+	// each is a file's path, or else the text. They replace SYSTEM.md and APPEND_SYSTEM.md.
+	System string
+	Append []string
+
+	NoContextFiles  bool // --no-context-files
+	NoSkillCommands bool // the setting enableSkillCommands is false
+	Skills          Sources
+	Templates       Sources
+}
+
+// Sources change where skills or templates come from.
+type Sources struct {
+	// Off is --no-skills or --no-prompt-templates: only Extra loads.
+	Off bool
+	// User and Project are the "skills" or "prompts" lists of the two settings.json
+	// files, as written: paths, and patterns that start with !, + or -.
+	User, Project []string
+	// Extra are files or folders from flags, and from extensions' resources_discover.
+	Extra []string
+}
+
+// Scope says whose a file is. The names are Pi's, and Claude Code's for the last.
+type Scope string
+
+// The scopes.
+const (
+	User      Scope = "user"
+	Project   Scope = "project"
+	Temporary Scope = "temporary" // from a flag or an extension
+	Managed   Scope = "managed"
+)
+
+// A File is text for the prompt, and where it came from.
+type File struct {
+	Path       string // "" for the text of a flag
+	Text       string
+	Scope      Scope
+	ImportedBy string
+}
+
+// A Rule is instructions that arrive when a matching file is touched.
+type Rule struct {
+	Files []File // the rule's own file, then what it imports
+	Paths Globs
+}
+
+// Resources is all that a project and its user wrote for the agent. It does
+// not change once loaded, and is safe for concurrent use.
+type Resources struct {
+	System    *File // nil for the default prompt
+	Append    []File
+	Context   []File
+	Rules     []Rule
+	Skills    []Skill
+	Templates []Template
+	Skipped   []Skip
+
+	opts Options
+	root string // the project's top folder
+	seen seen   // the files of Context
+}
+
+// Load reads the resources. A file that cannot or may not be loaded is listed
+// in Skipped; only a custom system prompt that cannot be read is an error.
+func Load(opts Options) (*Resources, error) {
+	if opts.Managed == "" {
+		opts.Managed = ManagedDir()
+	}
+	r := &Resources{opts: opts, root: opts.Dir, seen: seen{}}
+	// A repository of dotfiles does not make the whole home folder one project.
+	if root := paths.GitRoot(opts.Dir); root != "" && root != opts.Dirs.Home {
+		r.root = root
+	}
+	l := r.newLoader(r.seen)
+
+	var flag []string
+	if opts.System != "" {
+		flag = []string{opts.System}
+	}
+	system, err := l.systemFiles("SYSTEM.md", flag)
+	if err != nil {
+		return nil, err
+	}
+	if len(system) > 0 {
+		r.System = &system[0]
+	}
+	if r.Append, err = l.systemFiles("APPEND_SYSTEM.md", opts.Append); err != nil {
+		return nil, err
+	}
+	if !opts.NoContextFiles {
+		l.loadContext()
+	}
+	r.Context, r.Rules = l.context, l.rules
+	r.Skills, r.Templates = l.loadSkills(), l.loadTemplates()
+	r.Skipped = l.skipped
+	return r, nil
+}
+
+// ManagedDir returns the folder where an organization keeps its policy for Claude Code.
+func ManagedDir() string {
+	if runtime.GOOS == "darwin" {
+		return "/Library/Application Support/ClaudeCode"
+	}
+	return "/etc/claude-code"
+}
+
+// Root returns the project's top folder: its repository, or else the working directory.
+func (r *Resources) Root() string { return r.root }
+
+// Short returns path as people would type it in the working directory.
+func (r *Resources) Short(path string) string {
+	if paths.Within(r.root, path) {
+		if rel, err := filepath.Rel(r.opts.Dir, path); err == nil {
+			return rel
+		}
+	}
+	return r.opts.Dirs.Short(path)
+}
+
+// systemFiles returns what the flags give, or else the first file of that name.
+func (l *loader) systemFiles(name string, flags []string) ([]File, error) {
+	var files []File
+	for _, value := range flags {
+		file := File{Text: value, Scope: Temporary}
+		if path := l.opts.Dirs.Abs(l.opts.Dir, value); isPromptFile(path) {
+			content, err := text.ReadFile(path)
+			if err != nil {
+				return nil, fault.New(fault.Usage, "reading the system prompt: %w", err)
+			}
+			file.Path, file.Text = path, content
+		}
+		if file.Text = strings.TrimSpace(file.Text); file.Text != "" {
+			files = append(files, file)
+		}
+	}
+	overridden := ""
+	if len(flags) > 0 {
+		overridden = "a flag"
+	}
+	for _, at := range []place{l.placeOf(l.opts.Dir).sub(".pi"), {dir: l.opts.Dirs.Pi, scope: User}} {
+		e, ok := l.find(at, name)
+		if !ok {
+			continue
+		}
+		if overridden != "" {
+			l.skip(e.path, Shadowed, "%s is used instead", overridden)
+			continue
+		}
+		content, err := readText(e.path)
+		if err != nil && !errors.Is(err, errNotUTF8) {
+			return nil, fault.New(fault.Usage, "%s: %w", e.path, err).WithHint("fix the file, or remove it to use the default prompt")
+		}
+		if err != nil {
+			l.skip(e.path, Broken, "%v", err)
+		}
+		if content = strings.TrimSpace(content); content != "" {
+			files, overridden = append(files, File{Path: e.path, Text: content, Scope: at.scope}), l.Short(e.path)
+		}
+	}
+	return files, nil
+}
+
+// isPromptFile accepts pipes too, for --system-prompt <(command).
+func isPromptFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// Cause is the kind of reason for which a file was skipped.
+type Cause string
+
+// The causes.
+const (
+	NeedsTrust Cause = "needs_trust"
+	Distrusted Cause = "distrusted"
+	Broken     Cause = "broken"         // it cannot be read, or not all of it
+	BadImport  Cause = "broken_import"  // the path is the importing file's
+	Incomplete Cause = "no_description" // a skill that no model could choose
+	Shadowed   Cause = "shadowed"       // another file takes its place
+	Off        Cause = "off"            // by a setting or an ignore file
+)
+
+// A Skip is a file that was not loaded, and why.
+type Skip struct {
+	Path  string `json:"path"`
+	Line  int    `json:"line,omitempty"`
+	Cause Cause  `json:"cause"`
+	Why   string `json:"why"`
+}
+
+func (s Skip) worthAWarning() bool {
+	return s.Cause == NeedsTrust || s.Cause == Distrusted || s.Cause == Broken
+}
+
+// Describe returns s as one line for people.
+func (r *Resources) Describe(s Skip) string {
+	where := r.Short(s.Path)
+	if s.Line > 0 {
+		where = fmt.Sprintf("%s:%d", where, s.Line)
+	}
+	const maxLine = 400
+	return text.Line(where+": "+s.Why, maxLine)
+}
+
+// Warnings returns a few lines that name what the user would expect in the
+// prompt and is not there. Every run should show them.
+func (r *Resources) Warnings() []string {
+	const maxLines = 3
+	var lines []string
+	for _, s := range r.Skipped {
+		if s.worthAWarning() {
+			lines = append(lines, r.Describe(s))
+		}
+	}
+	if more := len(lines) - maxLines; more > 1 {
+		lines = append(lines[:maxLines], fmt.Sprintf("%d more files were skipped; `pcop context` lists them", more))
+	}
+	return lines
+}

@@ -1,0 +1,137 @@
+package prompt
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"pcop/internal/text"
+)
+
+const skillFile = "SKILL.md"
+
+// Kind says which rules a skill follows.
+type Kind string
+
+// The kinds. Claude Code treats its commands as skills, and so does pcop.
+const (
+	PiSkill       Kind = "skill"
+	ClaudeSkill   Kind = "claude-skill"
+	ClaudeCommand Kind = "claude-command"
+)
+
+// A Skill is instructions that the prompt lists, and that are read when used.
+type Skill struct {
+	Name         string
+	Alias        string // a second name that Claude Code takes from the header
+	Description  string
+	ArgumentHint string
+	Kind         Kind
+	Source       SourceInfo
+	UserOnly     bool  // the model is not told of it
+	ModelOnly    bool  // it is no slash command
+	Paths        Globs // if any, it is listed only once a matching file is touched
+
+	from place
+}
+
+// Listed reports whether the system prompt names the skill.
+func (s Skill) Listed() bool { return !s.UserOnly && len(s.Paths.Patterns) == 0 }
+
+// Listing returns the skill's line in the prompt.
+func (s Skill) Listing() string {
+	const maxDescription = 1536 // where Claude Code cuts it
+	description := text.Head(strings.Join(strings.Fields(s.Description), " "), maxDescription)
+	return "- " + s.Name + " (" + s.Source.Path + "): " + description
+}
+
+// A skillSet gathers skills, of which the first of each name wins.
+type skillSet struct {
+	*loader
+	skills []Skill
+	read   map[string]bool
+	names  map[string]string
+}
+
+func (l *loader) loadSkills() []Skill {
+	set := &skillSet{loader: l, read: map[string]bool{}, names: map[string]string{}}
+	for _, s := range append(l.sources("skills", l.opts.Skills), l.claudeSources("skills", l.opts.Skills)...) {
+		if top, ok := l.openSource(s); ok && set.visit(s, top, -1) {
+			l.walk(top, !s.claude, func(e entry, depth int) bool { return set.visit(s, e, depth) })
+		}
+	}
+	for _, s := range l.claudeSources("commands", l.opts.Templates) {
+		if top, ok := l.openSource(s); ok && top.isDir {
+			l.walk(top, false, func(e entry, _ int) bool {
+				if !e.isDir {
+					rel := e.path[len(top.path)+1 : len(e.path)-len(".md")]
+					set.add(s, e, strings.ReplaceAll(strings.TrimSuffix(rel, "/SKILL"), "/", ":"), ClaudeCommand)
+				}
+				return true
+			})
+		}
+	}
+	return set.skills
+}
+
+// visit adds e if it is a skill, and otherwise reports whether to look inside it.
+func (set *skillSet) visit(s source, e entry, depth int) bool {
+	kind := PiSkill
+	if s.claude {
+		kind = ClaudeSkill
+	}
+	if !e.isDir {
+		name := stem(e.path)
+		if strings.EqualFold(name, "SKILL") {
+			name = filepath.Base(filepath.Dir(e.path))
+		} else if strings.EqualFold(name, "README") || (depth > 0 && filepath.Base(s.list.Base) != ".agents") {
+			return false
+		}
+		set.add(s, e, name, kind)
+		return false
+	}
+	if info, err := os.Lstat(filepath.Join(e.path, skillFile)); err == nil {
+		if file, ok := set.child(e, skillFile, info.Mode()); ok && !file.isDir {
+			set.add(s, file, filepath.Base(e.path), kind)
+		}
+		return false
+	}
+	// Deeper folders under .claude/skills are plugins, pcop's own among them.
+	return !s.claude || (depth < 1 && !exists(filepath.Join(e.path, ".claude-plugin")))
+}
+
+func (set *skillSet) add(s source, e entry, name string, kind Kind) {
+	header, body, ok := set.readFrom(s, e, set.read)
+	if !ok {
+		return
+	}
+	skill := Skill{
+		Name: name, Description: header.text("description"), ArgumentHint: header.text("argument-hint"),
+		Kind: kind, Source: s.info(e.path), from: e.from,
+		UserOnly:  header.is("disable-model-invocation", "true"),
+		ModelOnly: header.is("user-invocable", "false"),
+	}
+	if kind == PiSkill {
+		skill.Name = cmp.Or(header.text("name"), name)
+	} else {
+		skill.Alias = header.text("name")
+		skill.Description = cmp.Or(skill.Description, strings.TrimLeft(firstLine(body), "# "))
+		if when := header.text("when_to_use"); when != "" {
+			skill.Description += " - " + when
+		}
+		skill.Paths = Globs{set.opts.Dir, header.list("paths")}
+		if s.scope == Project {
+			skill.Paths.Dir = filepath.Dir(s.list.Base)
+		}
+	}
+	switch winner := set.names[skill.Name]; {
+	case skill.Description == "":
+		set.skip(e.path, Incomplete, `it has no description; start it with "description: ..." between two lines of ---`)
+	case winner != "":
+		set.skip(e.path, Shadowed, "%s has the same name, and is used instead", set.Short(winner))
+	default:
+		set.names[skill.Name] = e.path
+		set.skills = append(set.skills, skill)
+	}
+}
