@@ -1,0 +1,205 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"pcop/internal/paths"
+)
+
+// While a span is open the log's time is kept fresh, so that after a crash it
+// tells when the process died.
+const (
+	pulseEvery = 250 * time.Millisecond
+	pulseSlack = time.Second
+)
+
+// ErrProtected is in the chain of the error for a write to a protected path.
+var ErrProtected = errors.New("protected")
+
+// An Actor is one piece of work in a [Tree]. It is safe for concurrent use.
+type Actor struct {
+	tree           *Tree
+	owner          string
+	scope, protect Scope
+
+	checked  int      // changes before this one are past [Actor.Enforce]
+	restored []string // protected paths put back since then
+}
+
+// A span is a time in which an actor writes one file or runs a command.
+type span struct {
+	ID      int       `json:"id"`
+	Owner   string    `json:"owner"`
+	Time    time.Time `json:"time"`
+	Write   name      `json:"write,omitempty"`
+	Before  Version   `json:"before,omitzero"` // of the file to be written
+	Scope   Scope     `json:"scope,omitzero"`
+	Protect Scope     `json:"protect,omitzero"`
+
+	actor *Actor    // nil if a dead process opened it
+	until time.Time // set if a dead process opened it
+}
+
+// Actor returns an actor whose changes are recorded under owner, which must not
+// be empty. Its commands own what changes in scope, and it must leave alone the
+// paths in protect, git's hooks and the git config that runs commands.
+func (t *Tree) Actor(owner string, scope, protect Scope) *Actor {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return &Actor{tree: t, owner: owner, scope: scope, protect: protect, checked: len(t.changes)}
+}
+
+// BeginWrite saves the file at an absolute path, which the actor is about to
+// write, create or remove. Call end afterwards, whether or not that worked.
+// After an error the file must be left alone.
+func (a *Actor) BeginWrite(file string) (end func() error, err error) {
+	t := a.tree
+	p := t.key(paths.Real(file))
+	if paths.Within(paths.Workspace, p) {
+		return func() error { return nil }, nil
+	}
+	if a.protects(p) {
+		return nil, fmt.Errorf("%s is %w and must stay as it is", p, ErrProtected)
+	}
+	s, touched, err := a.openWrite(p)
+	if err != nil {
+		return nil, fmt.Errorf("saving the old content of %s: %w", p, err)
+	}
+	end = t.ending(s, func() error { return t.syncPaths(s, touched...) })
+	if err := t.flush(); err != nil {
+		return nil, errors.Join(err, end())
+	}
+	return end, nil
+}
+
+// openWrite also returns the paths to look at afterwards.
+func (a *Actor) openWrite(p string) (s *span, touched []string, err error) {
+	t := a.tree
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.scanned || !t.watched(path.Dir(p)) {
+		if err := t.sync(nil); err != nil {
+			return nil, nil, err
+		}
+	}
+	touched = []string{p}
+	if !t.watched(path.Dir(p)) {
+		t.watchByName(p)
+		top := path.Dir(p)
+		for !filepath.IsAbs(top) && !t.watched(path.Dir(top)) {
+			top = path.Dir(top)
+		}
+		if !filepath.IsAbs(top) {
+			touched = []string{top, p} // the write may make this folder
+		}
+	}
+	if err := t.syncPaths(nil, p); err != nil {
+		return nil, nil, err
+	}
+	if err := t.remember(p, t.saved, noLimit); err != nil {
+		return nil, nil, err
+	}
+	before := t.entries[p].version()
+	if before.isFile() && !t.saved.has(before.Sum) {
+		return nil, nil, errSource
+	}
+	s = &span{Owner: a.owner, Write: name(p), Before: before, actor: a}
+	return s, touched, t.openSpan(s)
+}
+
+// watchByName starts to watch a path that scans do not reach, as it stands now.
+func (t *Tree) watchByName(p string) {
+	if !t.loose[p] {
+		t.loose[p] = true
+		t.begin(true)
+		t.visit(p)
+	}
+}
+
+// BeginCommand prepares for a command that the actor is about to run. Call end
+// once it has exited. After an error the command must not run.
+func (a *Actor) BeginCommand() (end func() error, err error) {
+	t := a.tree
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := &span{Owner: a.owner, Scope: a.scope, Protect: a.protect, actor: a}
+	if err = t.sync(nil); err == nil {
+		t.watchProtected(a.protect)
+		err = t.secure()
+	}
+	if err == nil {
+		err = t.openSpan(s)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("saving the files that a command could change: %w", err)
+	}
+	return t.ending(s, func() error { return t.sync(s) }), nil
+}
+
+// ending returns the func that looks for a span's changes and closes it. If
+// they cannot be recorded the span stays open, for the next [Open] to finish.
+func (t *Tree) ending(s *span, look func() error) func() error {
+	return func() error {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		err := look()
+		if err == nil {
+			err = t.closeSpan(s)
+		}
+		if err != nil {
+			s.until = time.Now()
+			return fmt.Errorf("recording changed files: %w", err)
+		}
+		return nil
+	}
+}
+
+func (t *Tree) openSpan(s *span) error {
+	t.lastSpan++
+	s.ID, s.Time = t.lastSpan, time.Now()
+	if err := t.log.Append(record{Begin: s}); err != nil {
+		return err
+	}
+	t.spans = append(t.spans, s)
+	if t.pulse == nil {
+		t.pulse = time.AfterFunc(pulseEvery, t.beat)
+	}
+	return nil
+}
+
+func (t *Tree) closeSpan(s *span) error {
+	if err := t.log.Append(record{End: s.ID}); err != nil {
+		return err
+	}
+	t.spans = slices.DeleteFunc(t.spans, func(open *span) bool { return open == s })
+	return nil
+}
+
+func (t *Tree) beat() {
+	now := time.Now()
+	_ = os.Chtimes(filepath.Join(t.store, logFile), now, now) // a missed beat only makes recovery claim less
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !slices.ContainsFunc(t.spans, func(s *span) bool { return s.until.IsZero() }) {
+		t.pulse = nil
+		return
+	}
+	t.pulse.Reset(pulseEvery)
+}
+
+// flush makes what is saved outlast a loss of power, without holding up other actors.
+func (t *Tree) flush() error {
+	t.mu.Lock()
+	file := t.saved.file
+	t.mu.Unlock()
+	if file == nil {
+		return nil
+	}
+	return errors.Join(file.Sync(), t.log.Sync())
+}
