@@ -12,6 +12,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"time"
 )
 
 // A Client sends requests to a model. It is safe for concurrent use.
@@ -41,6 +42,9 @@ type Request struct {
 	MaxTokens int
 	// Conversation is stable for one conversation; providers key their caches on it.
 	Conversation string
+	// Silence is how long the provider may send nothing. Zero means five
+	// minutes, and a negative value for ever.
+	Silence time.Duration
 	// Auth is filled in by the Client that knows the keys.
 	Auth Auth
 	Tap  Tap

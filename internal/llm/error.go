@@ -28,6 +28,10 @@ type Error struct {
 	Message    string        // what failed, in the server's words where it gave any
 	Advice     string        // what the user can do
 	RetryAfter time.Duration // the server's delay, or 0
+	Final      bool          // the server said not to try again
+	// Flawed marks a transient failure of the model, such as an empty reply. It
+	// is no outage, so waiting does not help.
+	Flawed bool
 }
 
 func (e *Error) Error() string { return e.Message }

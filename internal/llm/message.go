@@ -1,7 +1,9 @@
 package llm
 
 import (
+	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 )
@@ -67,6 +69,8 @@ type Message struct {
 	Bash    *BashRun      // RoleBash
 	Summary *Summary      // RoleBranchSummary and RoleCompactionSummary
 	System  *SystemChange // RoleSystem
+
+	unknown string // the JSON of a message whose role pcop does not know
 }
 
 // A BashRun is a command that the user ran directly.
@@ -112,7 +116,10 @@ type Block struct {
 	Text string // text and thinking
 	// Signature is opaque data that the model that made the block wants back.
 	Signature string
-	Redacted  bool // thinking that is only a signature
+	// Signed is the start and end, in bytes, of the part of Text that Signature
+	// came with. Nil means all of it.
+	Signed   *[2]int
+	Redacted bool // thinking that is only a signature
 
 	Data     string // an image, in base64
 	MimeType string
@@ -121,6 +128,8 @@ type Block struct {
 	Name string
 	// Arguments is what the model sent, which may be cut off or not JSON at all.
 	Arguments json.RawMessage
+
+	unknown string // the JSON of a block whose type pcop does not know
 }
 
 // Text returns a text block.
@@ -169,6 +178,26 @@ func (m *Message) ToolCalls() []Block {
 		}
 	}
 	return calls
+}
+
+// Empty reports whether m holds nothing but thinking and white space.
+func (m *Message) Empty() bool {
+	return !slices.ContainsFunc(m.Content, func(b Block) bool {
+		return b.Type == BlockToolCall || b.Type == BlockImage || b.Type == BlockText && !b.Blank()
+	})
+}
+
+// Blank reports whether the block's text is only white space.
+func (b Block) Blank() bool { return strings.TrimSpace(b.Text) == "" }
+
+// Fail marks m as a reply that err broke off, and returns both.
+func (m *Message) Fail(ctx context.Context, err error) (*Message, error) {
+	m.StopReason = StopError
+	if ctx.Err() != nil {
+		m.StopReason, err = StopAborted, context.Cause(ctx)
+	}
+	m.ErrorMessage = err.Error()
+	return m, err
 }
 
 // Failed reports whether m is a reply that broke off. It is never sent again.
