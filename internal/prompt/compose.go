@@ -1,13 +1,9 @@
 package prompt
 
 import (
-	"bytes"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // A Frame is what one conversation adds to the resources.
@@ -145,47 +141,4 @@ func (s Sections) String() string { return join(s, "\n\n", func(s Section) strin
 
 func (s Sections) index(name string) int {
 	return slices.IndexFunc(s, func(s Section) bool { return s.Name == name })
-}
-
-// Since returns the "sections" of the system message that turns previous into
-// s: a JSON object of those that changed, with null for one that went. It is
-// nil if none did. For a new conversation, previous is nil.
-func (s Sections) Since(previous Sections) json.RawMessage {
-	var patch bytes.Buffer
-	put := func(name string, value any) {
-		key, _ := json.Marshal(name) // strings and nil always encode
-		data, _ := json.Marshal(value)
-		patch.Write(slices.Concat([]byte(","), key, []byte(":"), data))
-	}
-	for _, section := range s {
-		if !slices.Contains(previous, section) {
-			put(section.Name, section.Text)
-		}
-	}
-	for _, section := range previous {
-		if s.index(section.Name) < 0 {
-			put(section.Name, nil)
-		}
-	}
-	if patch.Len() == 0 {
-		return nil
-	}
-	return slices.Concat([]byte("{"), patch.Bytes()[1:], []byte("}"))
-}
-
-// Apply returns s with the "sections" of a system message replayed on it.
-func (s Sections) Apply(patch json.RawMessage) Sections {
-	s = slices.Clone(s)
-	for name, value := range gjson.ParseBytes(patch).ForEach {
-		section := Section{name.String(), value.String()}
-		switch i := s.index(section.Name); {
-		case value.Type == gjson.Null:
-			s = slices.DeleteFunc(s, func(old Section) bool { return old.Name == section.Name })
-		case i >= 0:
-			s[i] = section
-		default:
-			s = append(s, section)
-		}
-	}
-	return s
 }
