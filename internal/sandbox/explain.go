@@ -1,0 +1,107 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"pcop/internal/paths"
+	"pcop/internal/text"
+)
+
+// CheckRead holds pcop's own file tools, which Landlock does not
+// bind, to the rules of its commands. It takes a real path.
+func (s *Sandbox) CheckRead(limits Limits, path string) error { return s.check(limits, path, false) }
+
+// CheckWrite is [Sandbox.CheckRead] for a write.
+func (s *Sandbox) CheckWrite(limits Limits, path string) error { return s.check(limits, path, true) }
+
+func (s *Sandbox) check(limits Limits, path string, write bool) error {
+	if !s.Active() {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.policy(limits)
+	if !write && p.read.holds(path) || slices.ContainsFunc(p.write, func(g grant) bool { return g.holds(path) }) {
+		return nil
+	}
+	why := s.refusal(limits, path)
+	s.warn(why)
+	return errors.New(why)
+}
+
+// Explain looks for the sandbox's work in the output of a command that ran in
+// dir. It returns a note for the model, or "", and keeps it for [Sandbox.Warnings].
+// The kernel says no more than "permission denied", so this goes by the paths
+// on such lines.
+func (s *Sandbox) Explain(limits Limits, dir, output string, failed bool) string {
+	if !s.Active() || !denial(output) {
+		return ""
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	const mostLines = 20
+	note, seen := "", 0
+	for line := range strings.Lines(output) {
+		line = strings.TrimSpace(line)
+		// A command that succeeded may only be showing text about permissions.
+		if !denial(line) || !failed && !strings.HasSuffix(strings.ToLower(line), ": permission denied") {
+			continue
+		}
+		names := pathsIn(line)
+		if len(names) == 0 {
+			note = "the sandbox may be the cause of \"permission denied\": " + advice(limits)
+		}
+		for _, name := range names {
+			if why := s.refusal(limits, paths.Real(s.opts.Dirs.Abs(dir, name))); why != "" {
+				s.warn(why)
+				return why
+			}
+		}
+		if seen++; seen == mostLines {
+			break
+		}
+	}
+	if note != "" {
+		s.warn(note)
+	}
+	return note
+}
+
+func denial(s string) bool {
+	return strings.Contains(s, "ermission denied") || strings.Contains(s, "EACCES")
+}
+
+// pathsIn returns the words of an error message that look like paths, but for
+// the name of the program that it starts with.
+func pathsIn(line string) []string {
+	if program, rest, ok := strings.Cut(line, ": "); ok && strings.Contains(rest, ": ") && !strings.Contains(program, " ") {
+		line = rest
+	}
+	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t'\"`‘’“”:,()", r) })
+	return slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(word, "/") })
+}
+
+func (s *Sandbox) refusal(limits Limits, path string) string {
+	p := s.policy(limits)
+	name := text.Line(s.opts.Dirs.Short(path), 200)
+	switch {
+	case slices.ContainsFunc(p.write, func(g grant) bool { return g.covers(path) }):
+		return ""
+	case within(s.layout.hidden, path):
+		return fmt.Sprintf("the sandbox hides %s, as it may hold keys; the user can open it with --allow-write PATH", name)
+	case p.temp != "" && slices.Contains(s.layout.temps, filepath.Dir(path)):
+		return fmt.Sprintf("the sandbox stopped access to %s: use $TMPDIR for temporary files, or the user can pass --allow-write PATH", name)
+	}
+	return fmt.Sprintf("the sandbox stopped access to %s: %s", name, advice(limits))
+}
+
+func advice(limits Limits) string {
+	if limits.ReadOnly {
+		return "this task is --read-only, and may write only to $TMPDIR and build caches; the user can add a path with --allow-write PATH"
+	}
+	return "commands may write only to the project, $TMPDIR and build caches, and not beside a key store; the user can add a path with --allow-write PATH"
+}

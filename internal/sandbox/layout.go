@@ -1,0 +1,159 @@
+package sandbox
+
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"pcop/internal/paths"
+)
+
+// A layout is where things are on this machine, as real paths. It is taken
+// once, before any command runs, so that a command cannot widen it with a link.
+type layout struct {
+	home    string
+	project string
+	git     []string
+	temps   []string // the first is the one that TMPDIR names
+	caches  map[string][]string
+	private string // stands in for a temporary folder that cannot be granted
+	allowed []string
+	hidden  []string // neither read nor written
+	locked  []string // not written
+}
+
+func survey(opts Options) *layout {
+	dirs := opts.Dirs
+	resolve := func(list ...string) (resolved []string) {
+		for _, path := range list {
+			if path != "" {
+				resolved = append(resolved, paths.Real(dirs.Abs(opts.Dir, path)))
+			}
+		}
+		return resolved
+	}
+	l := &layout{
+		home:    paths.Real(dirs.Home),
+		project: paths.Real(dirs.Abs("", opts.Dir)),
+		temps:   resolve(os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"),
+		caches:  caches(dirs),
+		allowed: resolve(opts.AllowWrite...),
+		hidden:  resolve(append(keyStores(dirs), opts.Hide...)...),
+		locked:  resolve(dirs.Config, dirs.ConfigFile(), dirs.State, dirs.Pi, dirs.Claude),
+	}
+	l.private = filepath.Join(l.temps[0], "pcop-tmp-"+rand.Text()[:12])
+	for tool, folders := range l.caches {
+		l.caches[tool] = resolve(folders...)
+	}
+	if root := paths.GitRoot(l.project); root != "" {
+		l.git = resolve(gitFolders(root)...)
+		if !paths.Within(root, l.home) { // a home kept in git is not one project
+			l.project = root
+		}
+	}
+	return l
+}
+
+// gitFolders returns a work tree's git folder and, for a linked one, the main one.
+func gitFolders(root string) []string {
+	follow := func(base, file, prefix string) string {
+		data, err := os.ReadFile(filepath.Join(base, file))
+		target, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
+		if err != nil || !ok {
+			return ""
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(base, target)
+		}
+		if !exists(filepath.Join(target, "HEAD")) {
+			return ""
+		}
+		return target
+	}
+	own := cmp.Or(follow(root, ".git", "gitdir: "), filepath.Join(root, ".git"))
+	return []string{own, follow(own, "commondir", "")}
+}
+
+func keyStores(dirs paths.Dirs) []string {
+	stores := []string{
+		"~/.ssh", "~/.secrets", "~/.gnupg", "~/.aws", "~/.azure", "~/.kube", "~/.password-store",
+		"~/.git-credentials", "~/.docker/config.json", "~/.codex/auth.json", "~/.local/share/keyrings",
+		"~/.config/gcloud", "~/.config/gh/hosts.yml", "~/.config/git/credentials",
+		filepath.Join(dirs.Pi, "auth.json"), filepath.Join(dirs.Pi, "models.json"),
+		filepath.Join(dirs.Claude, ".credentials.json"),
+	}
+	if file := os.Getenv("PCOP_SECRETS_PATH"); file != "" {
+		stores = append(stores, dirs.Abs("", file))
+	}
+	// Dotfile managers keep the keys elsewhere and leave links.
+	for _, dir := range []string{dirs.Abs("", "~/.ssh"), dirs.Abs("", "~/.secrets")} {
+		entries, _ := os.ReadDir(dir) // most users lack one of them
+		for _, e := range entries {
+			public := strings.HasSuffix(e.Name(), ".pub") || slices.Contains([]string{"config", "known_hosts", "authorized_keys"}, e.Name())
+			if e.Type()&os.ModeSymlink != 0 && !public {
+				stores = append(stores, filepath.Join(dir, e.Name()))
+			}
+		}
+	}
+	return stores
+}
+
+// caches returns the build caches by the tool that makes them.
+func caches(dirs paths.Dirs) map[string][]string {
+	goEnv, _ := godotenv.Read(cmp.Or(os.Getenv("GOENV"), filepath.Join(filepath.Dir(dirs.Config), "go", "env"))) // optional
+	env := func(name, fallback string) string {
+		if value := cmp.Or(os.Getenv(name), goEnv[name]); filepath.IsAbs(value) {
+			return value
+		}
+		return fallback
+	}
+	goPath, _, _ := strings.Cut(env("GOPATH", "~/go"), ":")
+	cargo := env("CARGO_HOME", "~/.cargo")
+	byTool := map[string][]string{
+		"sh":     {env("XDG_CACHE_HOME", "~/.cache")},
+		"go":     {goPath + "/pkg", env("GOMODCACHE", ""), env("GOCACHE", ""), env("GOTMPDIR", "")},
+		"npm":    {env("npm_config_cache", env("NPM_CONFIG_CACHE", "~/.npm"))},
+		"pnpm":   {env("PNPM_HOME", "~/.local/share/pnpm") + "/store"},
+		"yarn":   {env("YARN_CACHE_FOLDER", "~/.yarn/berry")},
+		"bun":    {"~/.bun/install/cache"},
+		"cargo":  {cargo + "/registry", cargo + "/git", env("CARGO_TARGET_DIR", "")},
+		"uv":     {env("UV_CACHE_DIR", "")},
+		"pip":    {env("PIP_CACHE_DIR", "")},
+		"java":   {"~/.m2/repository", "~/.m2/wrapper", env("GRADLE_USER_HOME", "~/.gradle")},
+		"dotnet": {"~/.nuget/packages"},
+		"ccache": {env("CCACHE_DIR", "")},
+	}
+	others := []string{
+		env("VIRTUAL_ENV", ""), env("CONDA_PREFIX", ""), "~/.ivy2", "~/.pub-cache", "~/.ccache",
+		cargo + "/.package-cache", cargo + "/.package-cache-mutate", cargo + "/.global-cache",
+	}
+	byTool[""] = others
+	return byTool
+}
+
+// createCaches makes the caches that an installed tool would make on its
+// first run, since Landlock can grant only what exists.
+func (l *layout) createCaches() {
+	for tool, folders := range l.caches {
+		missing := slices.DeleteFunc(slices.Clone(folders), exists)
+		if tool == "" || len(missing) == 0 {
+			continue
+		}
+		if _, err := exec.LookPath(tool); err == nil {
+			for _, folder := range missing {
+				_ = os.MkdirAll(folder, 0o755) // the tool will report a home that it cannot write
+			}
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
