@@ -24,7 +24,7 @@ type Account struct {
 	Env     []string // a later entry overrides an earlier one
 }
 
-// wall stands in for every other host, and for Ollama's default port.
+// wall stands in for every other host, and for the default ports of local model servers.
 var wall = sync.OnceValue(func() string {
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "tests may not reach "+r.Host, http.StatusForbidden)
@@ -53,7 +53,8 @@ func NewAccount(dir string) (*Account, error) {
 		"GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
-		"HTTPS_PROXY=" + wall(), "HTTP_PROXY=" + wall(), "NO_PROXY=127.0.0.1,localhost", "OLLAMA_HOST=" + wall(),
+		"HTTPS_PROXY=" + wall(), "HTTP_PROXY=" + wall(), "NO_PROXY=127.0.0.1,localhost",
+		"OLLAMA_HOST=" + wall(), "LLAMA_BASE_URL=" + wall(), "VLLM_BASE_URL=" + wall(),
 	}
 	return a, errors.Join(os.MkdirAll(a.Home, 0o755), os.MkdirAll(a.Project, 0o755), os.MkdirAll(tmp, 0o755))
 }

@@ -23,7 +23,8 @@ func (responses) key(h http.Header) string { return bearer(h) }
 
 func (d responses) decode(r *Request, _ *http.Request) error {
 	r.MaxTokens, r.System = int(r.JSON("max_output_tokens").Int()), r.JSON("instructions").Str
-	for _, tool := range r.JSON("tools").Array() {
+	// Tools may also be declared in the input, from the point where they apply.
+	for _, tool := range r.JSON(`[tools,input.#(type=="additional_tools")#.tools]|@flatten:{"deep":true}`).Array() {
 		if err := r.addTool(tool, "parameters"); err != nil {
 			return err
 		}
@@ -47,6 +48,8 @@ func (responses) decodeItem(r *Request, item gjson.Result) error {
 	switch kind, role := cmp.Or(item.Get("type").Str, "message"), item.Get("role").Str; {
 	case len(callID) > 64 || len(id) > 64:
 		return errors.New("an id has at most 64 characters")
+	case kind == "additional_tools":
+		return nil
 	case kind == "function_call_output":
 		if !item.Get("output").Exists() {
 			return errors.New("missing required parameter: 'output'")
