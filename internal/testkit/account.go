@@ -80,7 +80,7 @@ func (a *Account) AddPeers() error {
 	a.Env = append(a.Env,
 		"PATH="+filepath.Join(dir, "node_modules", ".bin")+":"+filepath.Join(dir, "conda", "bin")+":"+a.Getenv("PATH"),
 		"PCOP_PEERS="+dir,
-		"PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1", "PI_TELEMETRY=0",
+		"PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1",
 	)
 	return nil

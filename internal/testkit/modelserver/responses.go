@@ -48,7 +48,7 @@ func (responses) decodeItem(r *Request, item gjson.Result) error {
 	switch kind, role := cmp.Or(item.Get("type").Str, "message"), item.Get("role").Str; {
 	case len(callID) > 64 || len(id) > 64:
 		return errors.New("an id has at most 64 characters")
-	case kind == "additional_tools":
+	case kind == "additional_tools" || kind == "configuration_update":
 		return nil
 	case kind == "function_call_output":
 		if !item.Get("output").Exists() {
