@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -22,6 +21,7 @@ type claudeCall struct {
 	*Resources
 	skill     *Skill
 	arguments string
+	words     []string // the arguments, one by one
 	names     []string // of the arguments, from the header
 	shell     Shell
 	placed    bool // a placeholder took the arguments
@@ -40,7 +40,7 @@ var (
 // expand fills in arguments, runs commands and attaches files. It makes one
 // pass, so that nothing in an argument or in a command's output is run.
 func (c *claudeCall) expand(ctx context.Context, body string) (string, error) {
-	c.names = strings.Fields(strings.Join(c.names, " "))
+	c.words, c.names = shellWords(c.arguments), strings.Fields(strings.Join(c.names, " "))
 	var out, prose strings.Builder
 	write := func(s string) {
 		s = c.fill(s, func(_ int, whole string, _ []string) string { return whole })
@@ -65,9 +65,9 @@ func (c *claudeCall) expand(ctx context.Context, body string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	expanded, rest := paragraphs(out.String(), files), c.arguments
-	if c.placed {
-		rest = ""
+	expanded, rest := paragraphs(out.String(), files), ""
+	if !c.placed && c.arguments != "" {
+		rest = "ARGUMENTS: " + c.arguments
 	}
 	if c.skill.Kind == ClaudeSkill {
 		expanded = c.skill.block(expanded)
@@ -75,12 +75,37 @@ func (c *claudeCall) expand(ctx context.Context, body string) (string, error) {
 	return paragraphs(expanded, rest), nil
 }
 
+const quotedText = `\\.|'[^']*'|"(?:\\.|[^"\\])*"`
+
+var (
+	shellWord  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:` + quotedText + `|\S)+`) })
+	quotedPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(quotedText) })
+)
+
+// shellWords splits s and removes its quotes as a shell would, but expands
+// nothing, and takes a quote that is never closed as an ordinary character.
+func shellWords(s string) []string {
+	words := shellWord().FindAllString(s, -1)
+	for i, word := range words {
+		words[i] = quotedPart().ReplaceAllStringFunc(word, func(part string) string {
+			switch part[0] {
+			case '\\':
+				return part[1:]
+			case '"':
+				part = strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(part)
+			}
+			return part[1 : len(part)-1]
+		})
+	}
+	return words
+}
+
 // A quoter returns the text for a placeholder at an offset, given its value both whole and as words.
 type quoter func(offset int, whole string, words []string) string
 
 // fill replaces the placeholders in s. Arguments count from 0.
 func (c *claudeCall) fill(s string, quote quoter) string {
-	args := splitArguments(c.arguments)
+	args := c.words
 	var out strings.Builder
 	done := 0
 	for _, at := range claudePlaceholder().FindAllStringSubmatchIndex(s, -1) {
@@ -99,6 +124,7 @@ func (c *claudeCall) fill(s string, quote quoter) string {
 			words = args[min(named, len(args)):min(named+1, len(args))]
 		case index < len(args):
 			words = args[index : index+1]
+		case group(0)[0] == '\\' && group(3) != "":
 		default:
 			continue // a price or a shell variable, say
 		}
@@ -131,17 +157,13 @@ func (c *claudeCall) run(ctx context.Context, command string) (string, error) {
 		return "", fault.New(fault.Usage, "%s: `%s` is not a valid command: %w", where, command, err)
 	}
 	output, err := c.shell(ctx, c.fill(command, shellQuoter(script)))
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
 	if err != nil {
-		return "", fault.New(cmp.Or(stopReason(ctx), fault.Usage), "%s: `%s` failed: %w", where, command, err)
+		return "", fault.New(fault.Usage, "%s: `%s` failed: %w", where, command, err)
 	}
 	return output, nil
-}
-
-func stopReason(ctx context.Context) fault.Reason {
-	if ctx.Err() != nil {
-		return fault.Interrupted
-	}
-	return ""
 }
 
 // shellQuoter keeps arguments plain text in script, whatever quotes their placeholders stand in.

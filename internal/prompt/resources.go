@@ -10,9 +10,11 @@ package prompt
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"pcop/internal/fault"
@@ -138,6 +140,31 @@ func ManagedDir() string {
 
 // Root returns the project's top folder: its repository, or else the working directory.
 func (r *Resources) Root() string { return r.root }
+
+// Files returns the path of every file that was loaded, or skipped for a reason.
+func (r *Resources) Files() []string {
+	files := slices.Concat(r.Append, r.Context)
+	if r.System != nil {
+		files = append(files, *r.System)
+	}
+	for _, rule := range r.Rules {
+		files = append(files, rule.Files...)
+	}
+	all := slices.Collect(maps.Values(r.seen))
+	for _, f := range files {
+		all = append(all, f.Path)
+	}
+	for _, s := range r.Skills {
+		all = append(all, s.Source.Path)
+	}
+	for _, t := range r.Templates {
+		all = append(all, t.Source.Path)
+	}
+	for _, s := range r.Skipped {
+		all = append(all, s.Path)
+	}
+	return all
+}
 
 // Short returns path as people would type it in the working directory.
 func (r *Resources) Short(path string) string {
