@@ -66,7 +66,7 @@ func PlanCompaction(branch []*Entry, limits Limits) *Plan {
 	var sources []*Entry
 	for i, m := range c.Messages {
 		switch {
-		case m.Role == llm.RoleCompactionSummary:
+		case c.Sources[i].Type == TypeCompaction && m.Summary != nil:
 			plan.PreviousSummary = m.Summary.Text
 			plan.Files.inherit(c.Sources[i])
 		case m.Role != llm.RoleSystem && !m.Failed():
@@ -106,7 +106,7 @@ func startsTurn(m *llm.Message) bool {
 func findCut(messages []*llm.Message, keep int) int {
 	canLead := func(m *llm.Message) bool { return m.Role != llm.RoleToolResult }
 	for i, m := range slices.Backward(messages) {
-		if keep -= EstimateTokens(m); keep > 0 {
+		if keep -= estimate(m); keep > 0 {
 			continue
 		}
 		if next := slices.IndexFunc(messages[i:], canLead); next >= 0 {
@@ -154,10 +154,10 @@ func (s *Session) ClipResults(budget int) ([]*Entry, error) {
 		}
 	}
 	// Smallest first, so that what they do not need goes to the others.
-	slices.SortStableFunc(batch, func(a, b int) int { return EstimateTokens(c.Messages[a]) - EstimateTokens(c.Messages[b]) })
+	slices.SortStableFunc(batch, func(a, b int) int { return estimate(c.Messages[a]) - estimate(c.Messages[b]) })
 	var edits []*Entry
 	for n, i := range batch {
-		share, size := budget/(len(batch)-n), EstimateTokens(c.Messages[i])
+		share, size := budget/(len(batch)-n), estimate(c.Messages[i])
 		budget -= min(share, size)
 		if size <= share {
 			continue

@@ -35,7 +35,7 @@ func summarizer(window int, stop llm.StopReason, answer string) session.Summariz
 		Client: llm.ClientFunc(func(_ context.Context, req *llm.Request, _ func(llm.Delta)) (*llm.Message, error) {
 			m := reply(llm.Text(answer))
 			m.StopReason, m.Usage.Output = stop, 10
-			if need := session.EstimateTokens(req.Messages[0]) + len(req.System)/4 + req.MaxTokens; need > window {
+			if need := req.Estimate() + req.MaxTokens; need > window {
 				return m, fmt.Errorf("a request of %d tokens", need)
 			}
 			return m, nil

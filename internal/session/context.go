@@ -12,7 +12,8 @@ import (
 // A Context is what a branch gives the model.
 type Context struct {
 	// Messages has the newest summary in place of what it covers, and context
-	// edits applied. System messages are in it too.
+	// edits applied. System messages are in it too. Thinking whose signature
+	// vouches for an earlier form of the conversation is not.
 	Messages []*llm.Message
 	// Sources has the entry that each message came from.
 	Sources []*Entry
@@ -65,7 +66,7 @@ func BuildContext(branch []*Entry) Context {
 			}
 		}
 		if i < changed {
-			m = withoutBoundThinking(m)
+			m = llm.StripThinking([]*llm.Message{m})[0]
 		}
 		c.add(e, m)
 	}
@@ -124,18 +125,6 @@ func applyEdit(m *llm.Message, replacement json.RawMessage) *llm.Message {
 	return m
 }
 
-// withoutBoundThinking drops the thinking of an Anthropic reply. Its signature
-// covers all that came before, so the API refuses it once any of that changes.
-func withoutBoundThinking(m *llm.Message) *llm.Message {
-	thinking := func(b llm.Block) bool { return b.Type == llm.BlockThinking }
-	if m.API != llm.APIAnthropic || !slices.ContainsFunc(m.Content, thinking) {
-		return m
-	}
-	m = m.Clone()
-	m.Content = slices.DeleteFunc(m.Content, thinking)
-	return m
-}
-
 // Tokens returns the size of the context: the provider's last count, plus an
 // estimate for what came after it. measured is false if there is no such count.
 func (c Context) Tokens() (tokens int, measured bool) {
@@ -143,38 +132,19 @@ func (c Context) Tokens() (tokens int, measured bool) {
 		if counted := m.Usage.Prompt() + m.Usage.Output; i >= c.Measured && m.Role == llm.RoleAssistant && !m.Failed() && counted > 0 {
 			return tokens + counted, true
 		}
-		if m.Role != llm.RoleSystem {
-			tokens += EstimateTokens(m)
-		}
+		tokens += estimate(m)
 	}
-	if system := ReplaySystem(c.Messages).Message(); system != nil {
-		tokens += EstimateTokens(system)
+	system := ReplaySystem(c.Messages)
+	for _, section := range system.Sections {
+		tokens += llm.EstimateText(len(section.Text))
 	}
-	return tokens, false
+	return tokens + (&llm.Request{Tools: system.Tools}).Estimate(), false
 }
 
-// EstimateTokens guesses the size of a message, at four bytes a token.
-func EstimateTokens(m *llm.Message) int {
-	const imageBytes = 4800
-	size := 0
-	for _, b := range m.Content {
-		size += len(b.Text) + len(b.Name) + len(b.Arguments)
-		if b.Type == llm.BlockImage {
-			size += imageBytes
-		}
-	}
-	switch {
-	case m.Failed():
+// estimate guesses the tokens of a message, which are none if it is never sent.
+func estimate(m *llm.Message) int {
+	if m.Failed() || m.Bash != nil && m.Bash.ExcludeFromContext {
 		return 0
-	case m.Bash != nil && !m.Bash.ExcludeFromContext:
-		size += len(m.Bash.Command) + len(m.Bash.Output)
-	case m.Summary != nil:
-		size += len(m.Summary.Text)
-	case m.System != nil:
-		size += len(m.System.Sections)
-		for _, tool := range m.System.ToolsAdded {
-			size += len(tool.Name) + len(tool.Description) + len(tool.Parameters)
-		}
 	}
-	return (size + 3) / 4
+	return m.Estimate()
 }

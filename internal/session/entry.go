@@ -136,7 +136,7 @@ func (e *Entry) load() {
 
 func decodeMessage(data []byte) *llm.Message {
 	m := new(llm.Message)
-	if json.Unmarshal(data, m) != nil || m.Role == "" {
+	if m.UnmarshalJSON(data) != nil || m.Role == "" {
 		return nil
 	}
 	return m
@@ -175,7 +175,7 @@ func (e *Entry) MarshalJSON() ([]byte, error) {
 		}{head, &e.fields})
 	}
 	// Spliced, because encoding/json would scan the whole message once more.
-	message, err := json.Marshal(e.message)
+	message, err := e.message.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}

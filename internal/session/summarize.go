@@ -56,7 +56,7 @@ func (s Summarizer) Compact(ctx context.Context, plan *Plan, instructions string
 	// Only a request that alone would fill the window again is cut.
 	limit := plan.Limits.Room() * safeBytesPerToken / 2
 	if keepTask {
-		summary.Text += tagged("task", clip(plan.Task, limit))
+		summary.Text += tagged("first-request", clip(plan.Task, limit))
 		limit = max(limit-len(plan.Task), limit/4)
 	}
 	if !keepTask || plan.Request != plan.Task {
