@@ -2,7 +2,7 @@ package session
 
 import (
 	"errors"
-	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -120,11 +120,11 @@ func (s *Session) Fork(id string) (*Session, error) {
 	return fork, fork.flush()
 }
 
-// ExportJSONL writes the current branch to a file, as a session of its own.
-func (s *Session) ExportJSONL(path string) error {
+// WriteBranch writes the current branch as a session file of its own.
+func (s *Session) WriteBranch(w io.Writer) error {
 	data, err := s.encodeWithHeader(s.Branch())
-	if err != nil {
-		return fmt.Errorf("export the session: %w", err)
+	if err == nil {
+		_, err = w.Write(data)
 	}
-	return writeFile(path, os.O_CREATE|os.O_TRUNC, data)
+	return err
 }
