@@ -1,0 +1,114 @@
+// Calls between JavaScript and Go. The other half is package js.
+
+/** An error as it crosses to or from Go. */
+export interface Thrown {
+	message: string;
+	stack?: string;
+	code?: string;
+}
+
+export interface StartOptions<P> {
+	signal?: AbortSignal;
+	onProgress?: (value: P) => void;
+}
+
+/** What Go may call. The signal is made on first use, as most calls never need one. */
+export type Method = (args: any, signal: () => AbortSignal) => unknown;
+
+export const methods: Record<string, Method> = {};
+
+/** Set by the extension host. */
+export const trouble = {
+	/** Gets what a callback threw when nobody awaits it. */
+	uncaught(_error: unknown): void {},
+	/** Gets the reason and the stack when Go had to cut code off. */
+	overrun(_why: string, _stack: string): void {},
+};
+
+interface Pending {
+	resolve(value: any): void;
+	reject(error: Error): void;
+	onProgress?: (value: any) => void;
+}
+
+const pending = new Map<number, Pending>();
+const served = new Map<number, { controller?: AbortController }>();
+let lastId = 0;
+
+const encode = (value: unknown) => JSON.stringify(value) ?? "null";
+const decode = (data: string) => JSON.parse(data || "null") ?? undefined;
+
+function adopt(error: Error, thrown: Thrown): Error {
+	error.message = thrown.message;
+	return thrown.code ? Object.assign(error, { code: thrown.code }) : error;
+}
+
+export function describe(error: unknown): Thrown {
+	if (!(error instanceof Error)) return { message: String(error) };
+	return { message: error.name === "Error" ? error.message : `${error.name}: ${error.message}`, stack: error.stack };
+}
+
+/** Runs a Go function and waits for it. Go's null arrives as undefined. */
+export function call<R = void>(name: string, args?: unknown): R {
+	const reply = __send("block", 0, name, encode(args));
+	const value = decode(reply.slice(1));
+	if (reply[0] === "E") throw adopt(new Error(), value);
+	return value;
+}
+
+/** Runs a Go function in the background. An abort ends its context; it still decides its own result. */
+export function start<R = void, P = never>(name: string, args?: unknown, options: StartOptions<P> = {}): Promise<R> {
+	const { signal, onProgress } = options;
+	const id = ++lastId;
+	const origin = new Error(); // made now, so that its stack has the caller's line
+	const cancel = () => __send("cancel", id, "", "");
+	return new Promise<R>((resolve, reject) => {
+		__send("start", id, name, encode(args));
+		pending.set(id, { resolve, reject: (thrown) => reject(adopt(origin, thrown)), onProgress });
+		if (signal?.aborted) cancel();
+		signal?.addEventListener("abort", cancel);
+	}).finally(() => signal?.removeEventListener("abort", cancel));
+}
+
+/** Runs a callback that nobody awaits, and reports its failure. */
+export function detached(callback: () => unknown): void {
+	try {
+		const result = callback();
+		if (result instanceof Promise) result.catch((error) => trouble.uncaught(error));
+	} catch (error) {
+		trouble.uncaught(error);
+	}
+}
+
+async function serve(id: number, name: string, data: string): Promise<void> {
+	const state: { controller?: AbortController } = {};
+	served.set(id, state);
+	try {
+		const value = await methods[name](decode(data), () => (state.controller ??= new AbortController()).signal);
+		__send("return", id, "", encode(value));
+	} catch (error) {
+		__send("throw", id, "", encode(describe(error)));
+	} finally {
+		served.delete(id);
+	}
+}
+
+/** Handles one message from Go. */
+export function receive(kind: string, id: number, name: string, data: string): void {
+	switch (kind) {
+		case "call":
+			return void serve(id, name, data);
+		case "abort": {
+			const state = served.get(id);
+			return state && (state.controller ??= new AbortController()).abort();
+		}
+		case "progress":
+			return detached(() => pending.get(id)?.onProgress?.(decode(data)));
+		case "resolve":
+		case "reject":
+			pending.get(id)?.[kind](decode(data));
+			return void pending.delete(id);
+		case "overrun":
+			return trouble.overrun(name, data);
+	}
+}

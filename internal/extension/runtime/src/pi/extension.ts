@@ -1,0 +1,139 @@
+// The loaded extensions, and how their code is run and blamed.
+
+import type { CommandOptions, FlagOptions, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { call, describe, trouble } from "../bridge";
+
+/** Something that an extension registered, with the stack of that moment for failures that have none. */
+export interface Registered<T> {
+	value: T;
+	origin: string;
+}
+
+export type AnyHandler = (event: any, ctx: any) => unknown;
+export type Tool = ToolDefinition & { exposure?: string };
+
+/** What stays the same for the whole conversation. */
+export const host = { cwd: "", agentDir: "", mode: "print", hasUI: false, loading: false, flags: {} as Record<string, string | boolean> };
+
+/** In load order. */
+export const extensions: Extension[] = [];
+
+/** The extension whose code was entered last: the suspect when no stack says more. */
+let entered: { extension: Extension; origin: string } | undefined;
+/** Whether the code that Go cut off has been traced to an extension already. */
+let traced = false;
+
+/** The error of a call into an extension that was stopped. Go has been told. */
+export class Stopped extends Error {}
+
+export const here = () => new Error().stack ?? "";
+
+export class Extension {
+	readonly handlers = new Map<string, Registered<AnyHandler>[]>();
+	readonly tools = new Map<string, Registered<Tool>>();
+	readonly commands = new Map<string, Registered<CommandOptions>>();
+	readonly flags = new Map<string, FlagOptions>();
+	/** What it uses that has no effect in pcop. */
+	readonly ignored = new Set<string>();
+	stopped: string | undefined;
+	#waiting = new Set<(error: unknown) => void>();
+
+	constructor(readonly path: string) {}
+
+	/** Runs the extension's code. If the extension is stopped, before or meanwhile, it rejects with Stopped. */
+	run<T>(origin: string, code: () => T | Promise<T>): Promise<T> {
+		return new Promise((resolve, reject) => {
+			if (this.stopped) throw new Stopped(this.stopped);
+			entered = { extension: this, origin };
+			this.#waiting.add(reject);
+			const fail = (error: unknown) => {
+				const why = overrun(error);
+				if (why) this.stop(why, `${(error as Error | null)?.stack ?? ""}${origin}`);
+				reject(error);
+			};
+			(async () => code())()
+				.then(resolve, fail)
+				.finally(() => this.#waiting.delete(reject));
+		});
+	}
+
+	/** Tells the user of a failure, and returns the line that they see. */
+	report(during: string, error: unknown, origin = ""): string {
+		if (error instanceof Stopped) return error.message;
+		const { message, stack = "" } = describe(error);
+		return call("report", { path: this.path, during, message, stack: stack + origin });
+	}
+
+	/** Drops the extension's code, so that its memory is freed, but keeps the names: a stopped guard goes on blocking. */
+	stop(why: string, stack: string): void {
+		if (this.stopped) return;
+		for (const list of this.handlers.values()) for (const handler of list) handler.value = () => {};
+		for (const tool of this.tools.values()) tool.value = JSON.parse(JSON.stringify(tool.value));
+		for (const command of this.commands.values()) command.value = JSON.parse(JSON.stringify(command.value));
+		this.stopped = call<string>("report", { path: this.path, message: `it was stopped: ${why}`, stack, quiet: host.loading });
+		for (const reject of this.#waiting) reject(new Stopped(this.stopped));
+	}
+}
+
+/** Returns which limit an error is the sign of, if any. A full engine throws null. */
+function overrun(error: unknown): string | undefined {
+	const message = error === null ? "out of memory" : error instanceof Error && error.name === "InternalError" && error.message;
+	if (message === "out of memory") return __send("relieve", 0, "", "");
+	if (message !== "interrupted") return undefined;
+	traced = true;
+	return __send("spin", 0, "", "");
+}
+
+/** Returns the extension that is nearest the top of a stack. */
+export function culprit(stack: string): Extension | undefined {
+	for (const frame of stack.split("\n")) {
+		const found = extensions.find((extension) => frame.includes(`${extension.path}:`));
+		if (found) return found;
+	}
+	return entered?.extension;
+}
+
+trouble.uncaught = (error) => {
+	const { stack = "" } = describe(error);
+	const why = overrun(error);
+	if (why) culprit(stack)?.stop(why, stack);
+	else culprit(stack)?.report("callback", error);
+};
+
+trouble.overrun = (why, stack) => {
+	if (!traced) culprit(stack)?.stop(why, stack + (entered?.origin ?? ""));
+	traced = false;
+};
+
+/** Notes that the calling extension uses something that has no effect in pcop. */
+export function ignore(what: string, extension = culprit(here())): void {
+	if (!extension || extension.ignored.has(what)) return;
+	extension.ignored.add(what);
+	announce();
+}
+
+/** Describes what is registered, as Go's Info has it. */
+export function inventory() {
+	return extensions.map((extension) => ({
+		path: extension.path,
+		events: [...extension.handlers].filter(([, list]) => list.length > 0).map(([name]) => name),
+		tools: [...extension.tools.values()].map(({ value: tool }) => ({
+			name: tool.name,
+			description: tool.description,
+			parameters: tool.parameters,
+			promptSnippet: tool.promptSnippet,
+			promptGuidelines: tool.promptGuidelines,
+			sequential: tool.executionMode === "sequential",
+			repairs: tool.prepareArguments !== undefined,
+			inactive: tool.defaultActive === false || ["codemode", "deferred", "hidden"].includes(tool.exposure ?? ""),
+		})),
+		commands: [...extension.commands].map(([name, { value }]) => ({ name, description: value.description })),
+		flags: [...extension.flags].map(([name, flag]) => ({ name, type: flag.type, description: flag.description })),
+		ignored: [...extension.ignored],
+	}));
+}
+
+/** Tells Go of a change after loading. */
+export function announce(): void {
+	if (!host.loading) call("registered", inventory());
+}
