@@ -66,7 +66,7 @@ func TestMarkupStaysTextEverywhere(t *testing.T) {
 	if elements["marquee"] || elements["div"] || !elements["strong"] {
 		t.Errorf("the page has the elements %v", elements)
 	}
-	if want := 22; shown != want {
+	if want := 23; shown != want {
 		t.Errorf("the markup is shown %d times, want %d", shown, want)
 	}
 	for _, unwanted := range []string{"sk-secret", "javascript:"} {
