@@ -53,6 +53,9 @@ type RetryStart struct {
 	ErrorMessage string `json:"errorMessage"`
 }
 
+// RetryWait follows RetryStart, once the failed reply has left the history. Pi has no such event.
+type RetryWait struct{}
+
 // RetryEnd closes a series of retries.
 type RetryEnd struct {
 	Success    bool   `json:"success"`
@@ -75,5 +78,6 @@ func (*MessageEnd) EventName() string    { return "message_end" }
 func (*TurnEnd) EventName() string       { return "turn_end" }
 func (*End) EventName() string           { return "agent_end" }
 func (*RetryStart) EventName() string    { return "auto_retry_start" }
+func (*RetryWait) EventName() string     { return "retry_wait" }
 func (*RetryEnd) EventName() string      { return "auto_retry_end" }
 func (*QueueUpdate) EventName() string   { return "queue_update" }

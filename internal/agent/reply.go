@@ -56,6 +56,7 @@ func (r *run) startRetry(ctx context.Context, retry *llm.Retry) {
 		Attempt: retry.Attempt, MaxAttempts: retry.MaxAttempts,
 		DelayMS: retry.Delay.Milliseconds(), ErrorMessage: failed.ErrorMessage,
 	})
+	r.emit(ctx, &RetryWait{})
 }
 
 func (r *run) endRetries(ctx context.Context, err error) {

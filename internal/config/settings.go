@@ -1,6 +1,8 @@
 package config
 
 import (
+	"encoding/json"
+	"errors"
 	"path/filepath"
 
 	"pcop/internal/llm"
@@ -25,10 +27,9 @@ type Settings struct {
 	EnableSkillCommands  bool                    `json:"enableSkillCommands"`
 
 	Retry struct {
-		Enabled         bool `json:"enabled"`
-		MaxRetries      int  `json:"maxRetries"`
-		BaseDelayMS     int  `json:"baseDelayMs"`
-		MaxAgentDelayMS int  `json:"maxAgentDelayMs"`
+		Enabled     bool `json:"enabled"`
+		MaxRetries  int  `json:"maxRetries"`
+		BaseDelayMS int  `json:"baseDelayMs"`
 	} `json:"retry"`
 
 	Compaction struct {
@@ -51,16 +52,21 @@ type Resources struct {
 // LoadSettings reads the user's settings.json, with Pi's defaults for what it leaves out.
 func LoadSettings(dirs paths.Dirs) (*Settings, error) {
 	s := &Settings{EnableSkillCommands: true}
-	s.Retry.Enabled, s.Retry.MaxRetries, s.Retry.BaseDelayMS, s.Retry.MaxAgentDelayMS = true, 3, 2000, 60_000
+	s.Retry.Enabled, s.Retry.MaxRetries, s.Retry.BaseDelayMS = true, 3, 2000
 	s.Compaction.Enabled, s.Compaction.ReserveTokens, s.Compaction.KeepRecentTokens = true, 16_384, 20_000
 	return s, s.overlay(filepath.Join(dirs.Pi, "settings.json"), &s.User)
 }
 
-// AddProject lays a trusted project's settings.json over s.
-func (s *Settings) AddProject(dir string) error {
-	trust := s.DefaultProjectTrust
-	defer func() { s.DefaultProjectTrust = trust }()
-	return s.overlay(filepath.Join(dir, ".pi", "settings.json"), &s.Project)
+// WithProject returns s with a trusted project's settings.json laid over it.
+func (s *Settings) WithProject(dir string) (*Settings, error) {
+	var both Settings
+	// The decoder would write into the maps and lists of a shallow copy.
+	deep, err := json.Marshal(s)
+	if err == nil {
+		err = errors.Join(json.Unmarshal(deep, &both), both.overlay(filepath.Join(dir, ".pi", "settings.json"), &both.Project))
+	}
+	both.User, both.DefaultProjectTrust = s.User, s.DefaultProjectTrust
+	return &both, err
 }
 
 func (s *Settings) overlay(path string, resources *Resources) error {

@@ -9,7 +9,6 @@ import (
 	"pcop/internal/config"
 	"pcop/internal/fault"
 	"pcop/internal/keys"
-	"pcop/internal/llm"
 	"pcop/internal/paths"
 )
 
@@ -64,10 +63,4 @@ func (u *User) Choose(ctx context.Context, name string) (catalog.Choice, error) 
 			"set ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENAI_API_KEY, or name another model with -m, such as ollama/NAME. `pcop demo` needs no key")
 	}
 	return choice, u.Usable(ctx, choice.Model)
-}
-
-// Usable returns why no request to m could succeed, or nil.
-func (u *User) Usable(ctx context.Context, m *llm.Model) error {
-	_, err := u.Keys.Auth(ctx, m)
-	return err
 }

@@ -39,16 +39,14 @@ type credential struct {
 
 // A Store is safe for concurrent use.
 type Store struct {
-	// Learn, if set, is told each key that a command prints, so that it can be masked.
-	Learn func(key string)
-
 	catalog *catalog.Catalog
 	auth    map[string]credential
 	secrets map[string]string
 
-	mu      sync.Mutex
-	given   map[string]source // by provider
-	printed map[string]output // by command
+	mu       sync.Mutex
+	given    map[string]source // by provider
+	printed  map[string]output // by command
+	watchers []func(key string)
 }
 
 // A source is where a key was found.
@@ -104,6 +102,29 @@ func (s *Store) Set(provider, key, from string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.given[provider] = source{name: from, value: key, literal: true}
+	s.announce(key)
+}
+
+// Watch tells fn every key that is known now, and each that becomes known later, so that it can be masked.
+func (s *Store) Watch(fn func(key string)) {
+	for _, key := range s.values() {
+		fn(key)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, given := range s.given {
+		fn(given.value)
+	}
+	for _, printed := range s.printed {
+		fn(printed.value)
+	}
+	s.watchers = append(s.watchers, fn)
+}
+
+func (s *Store) announce(key string) {
+	for _, fn := range s.watchers {
+		fn(key)
+	}
 }
 
 // Source names where a provider's key is, or returns "".
@@ -198,8 +219,8 @@ func (s *Store) Variables() []string {
 	return names
 }
 
-// Values returns every key that is known without running a command.
-func (s *Store) Values() []string {
+// values returns the keys in the environment and in files.
+func (s *Store) values() []string {
 	values := slices.Collect(maps.Values(s.secrets))
 	for _, name := range s.Variables() {
 		values = append(values, strings.TrimSpace(os.Getenv(name)))
@@ -215,11 +236,6 @@ func (s *Store) Values() []string {
 	}
 	for _, p := range s.catalog.Providers() {
 		addLiteral(p.Key, nil)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, given := range s.given {
-		values = append(values, given.value)
 	}
 	return slices.DeleteFunc(values, func(v string) bool { return v == "" })
 }

@@ -49,12 +49,12 @@ func TestOrderAndSyntax(t *testing.T) {
 			t.Fatal(err)
 		}
 		var learned []string
-		s.Learn = func(key string) { learned = append(learned, key) }
+		s.Watch(func(key string) { learned = append(learned, key) })
 		auth, err := s.Auth(t.Context(), model)
 		switch {
 		case err != nil && !strings.HasPrefix(err.Error(), c.want), err == nil && auth.Key != c.want:
 			t.Errorf("%+v: got %q, %v", c, auth.Key, err)
-		case err == nil && !slices.Contains(append(learned, s.Values()...), auth.Key):
+		case err == nil && !slices.Contains(learned, auth.Key):
 			t.Errorf("%q would not be masked", auth.Key)
 		}
 	}

@@ -91,8 +91,6 @@ func (s *Store) run(ctx context.Context, command string) (string, error) {
 		return "", fmt.Errorf("its command failed (%w); try it in a shell", err)
 	}
 	s.printed[command] = output{value, time.Now()}
-	if s.Learn != nil {
-		s.Learn(value)
-	}
+	s.announce(value)
 	return value, nil
 }

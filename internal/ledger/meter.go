@@ -32,7 +32,7 @@ func (m *Meter) Stream(ctx context.Context, req *llm.Request, emit func(llm.Delt
 	need := WorstCase(req.Model, req.Estimate(), req.MaxTokens)
 	hold, err := m.Account.Reserve(ctx, need)
 	if err != nil {
-		return failed(ctx, llm.NewReply(req), err), err
+		return llm.NewReply(req).Fail(ctx, err)
 	}
 	if hold.limit != nil {
 		lowered := *req
@@ -51,7 +51,7 @@ func (m *Meter) Stream(ctx context.Context, req *llm.Request, emit func(llm.Delt
 		m.Warn(err)
 	}
 	if err == nil && hold.limit != nil && reply.StopReason == llm.StopLength {
-		return failed(ctx, reply, hold.limit), hold.limit
+		return reply.Fail(ctx, hold.limit)
 	}
 	return reply, err
 }
@@ -98,12 +98,4 @@ func WorstCase(model *llm.Model, input, maxTokens int) Need {
 		need.InputUSD, need.OutputRate = math.Max(plain.Input, cached.CacheWrite), plain.Output
 	}
 	return need
-}
-
-func failed(ctx context.Context, reply *llm.Message, err error) *llm.Message {
-	reply.StopReason, reply.ErrorMessage = llm.StopError, err.Error()
-	if ctx.Err() != nil {
-		reply.StopReason = llm.StopAborted
-	}
-	return reply
 }

@@ -1,0 +1,142 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"pcop/internal/agent"
+	"pcop/internal/guard"
+	"pcop/internal/llm"
+	"pcop/internal/llm/retry"
+	"pcop/internal/prompt"
+	"pcop/internal/session"
+	"pcop/internal/shell"
+)
+
+// Options describe one conversation.
+type Options struct {
+	Model    *llm.Model   // nil until a front end has one; nothing can be sent meanwhile
+	Thinking llm.Thinking // by default the session's, the settings' or medium
+	// Session is the conversation to go on with. By default it is new, and in memory only.
+	Session *session.Session
+	UI      agent.UI // nil if nobody is there
+
+	Tools ToolOptions
+	Yolo  bool // answer yes where the firewall would ask
+	// FreezeGit refuses changes to git's state, for workers that share a tree.
+	FreezeGit bool
+	Shell     shell.Task // the conversation's commands; its Limits follow from the options above
+
+	// Job is a line or two for the system prompt, on the kind of task.
+	Job                 string
+	MaxTurns, MaxTokens int // as in [agent.Settings]
+	// Wrap, if set, stands between the agent and the retries.
+	Wrap func(llm.Client) llm.Client
+}
+
+// A Harness is one conversation. It is safe for concurrent use.
+type Harness struct {
+	Project *Project
+	Hooks   agent.Hooks
+	Agent   *agent.Agent
+	Retry   *retry.Client
+	Shell   *shell.Runner
+	Tracker *prompt.Tracker
+	UI      agent.UI
+	toolbox
+
+	opts   Options
+	client llm.Client
+	began  time.Time
+
+	gate sync.Mutex // held to queue a message or to finish a run, so that none is left in a queue
+
+	mu       sync.Mutex
+	session  *session.Session
+	work     *work          // nil while idle
+	nextTurn []*llm.Message // go out with the next prompt
+}
+
+// New returns a conversation in the project.
+func (p *Project) New(opts Options) (*Harness, error) {
+	h := &Harness{
+		Project: p, Retry: p.newRetrier(), Tracker: p.Resources().NewTracker(), UI: opts.UI,
+		opts: opts, began: time.Now(),
+	}
+	h.client = h.Retry
+	if opts.Wrap != nil {
+		h.client = opts.Wrap(h.client)
+	}
+	h.Agent = agent.New(h.client, &h.Hooks, agent.Settings{
+		Model: opts.Model, MaxTurns: opts.MaxTurns, MaxTokens: opts.MaxTokens,
+		SteerAll: p.Settings.SteeringMode == "all", FollowUpAll: p.Settings.FollowUpMode == "all",
+	})
+
+	task := opts.Shell
+	task.Limits.ReadOnly, task.Limits.KeepGit = opts.Tools.Scope.ReadOnly, opts.FreezeGit
+	h.Shell = p.Shell.For(task)
+	h.Tracker.Install(&h.Hooks)
+	p.Guard.Install(&h.Hooks, h.caller())
+	h.installTools()
+	h.installRecorder()
+
+	stored := h.load(cmp.Or(opts.Session, session.Store{}.New(p.Dir)))
+	if opts.Model != nil {
+		level := cmp.Or(opts.Thinking, stored.Thinking, h.defaultThinking(opts.Model))
+		h.Agent.Configure(func(s *agent.Settings) { s.Thinking = opts.Model.Clamp(level) })
+	}
+	return h, nil
+}
+
+// Start opens the conversation, once the caller's hooks are in place.
+func (h *Harness) Start(ctx context.Context) error {
+	if err := h.recordModel(); err != nil {
+		return err
+	}
+	return h.Hooks.Emit(ctx, &session.Start{Reason: session.ReasonStartup})
+}
+
+// Close stops whatever is running and ends the conversation.
+func (h *Harness) Close(ctx context.Context) error {
+	h.Abort()
+	h.Wait(context.WithoutCancel(ctx))
+	return h.Hooks.Emit(context.WithoutCancel(ctx), &session.Shutdown{Reason: session.ReasonQuit})
+}
+
+// Client returns the conversation's door to models, for requests outside the loop.
+func (h *Harness) Client() llm.Client { return h.client }
+
+// Run runs a command as the model's own would be: judged by the firewall, and in the sandbox.
+func (h *Harness) Run(ctx context.Context, command shell.Command) (*shell.Result, error) {
+	if err := h.Project.Guard.Check(ctx, command.Script, h.caller()); err != nil {
+		return nil, err
+	}
+	return h.Shell.Run(ctx, command)
+}
+
+// output is [Harness.Run] for a skill that quotes a command's output.
+func (h *Harness) output(ctx context.Context, command string) (string, error) {
+	result, err := h.Run(ctx, shell.Command{Script: command})
+	if err != nil {
+		return "", err
+	}
+	if result.ExitCode != 0 {
+		return "", errors.New(result.Report())
+	}
+	return result.Output.Text, nil
+}
+
+// caller describes the conversation to the firewall.
+func (h *Harness) caller() guard.Caller {
+	caller := guard.Caller{Dir: h.Project.Dir, Yolo: h.opts.Yolo, FreezeGit: h.opts.FreezeGit}
+	if h.UI != nil {
+		caller.Confirm = func(ctx context.Context, v guard.Verdict) bool {
+			_, yes := h.UI.Ask(ctx, agent.Dialog{Kind: agent.DialogConfirm, Title: "Allow this?", Text: v.String()})
+			return yes
+		}
+	}
+	return caller
+}
