@@ -49,7 +49,7 @@ func (a *app) agentCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.BoolVarP(&opts.print, "print", "p", false, "answer the prompts and exit")
-	f.StringVarP(&opts.model, "model", "m", "", "an alias or provider/id; see `pcop models`")
+	f.StringVarP(&opts.model, "model", "m", "", "the `MODEL`: an alias or provider/id, as pcop models lists them")
 	f.StringVar(&opts.thinking, "thinking", "", "`LEVEL`: off, minimal, low, medium, high, xhigh or max")
 	f.StringVar(&opts.apiKey, "api-key", "", "the `KEY` for the model's provider")
 	f.StringSliceVarP(&opts.tools, "tools", "t", nil, "the `TOOLS` to offer, from read, bash, edit, write, grep, find and ls")
