@@ -27,6 +27,38 @@ linters:
       require-specific: true
     depguard:
       rules:
+        # Imports point down the layers of docs/architecture.md, never up. Each
+        # rule names a layer's packages, and then all that they may import.
+        base:
+          list-mode: lax
+          files: ["**/internal/{fault,text,paths,chart,journal}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal]
+          deny: [{pkg: pcop/, desc: it is in a higher layer}]
+        models:
+          list-mode: lax
+          files: ["**/internal/{llm,catalog}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog]
+          deny: [{pkg: pcop/, desc: it is in a higher layer}]
+        loop:
+          list-mode: lax
+          files: ["**/internal/{agent}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent]
+          deny: [{pkg: pcop/, desc: it is in a higher layer}]
+        capabilities:
+          list-mode: lax
+          files: ["**/internal/{config,extension,focus,guard,keys,ledger,prompt,sandbox,scraper,secret,session,shell,tools,tree,trust,workspace}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace]
+          deny: [{pkg: pcop/, desc: it is in a higher layer}]
+        assembly:
+          list-mode: lax
+          files: ["**/internal/{harness}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace, pcop/internal/harness]
+          deny: [{pkg: pcop/, desc: it is in a higher layer}]
+        jobs:
+          list-mode: lax
+          files: ["**/internal/{job,pipeline}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace, pcop/internal/harness, pcop/internal/job, pcop/internal/pipeline]
+          deny: [{pkg: pcop/, desc: it is in a higher layer}]
         slow-to-start:
           deny:
             - {pkg: github.com/alecthomas/chroma/v2, desc: "its lexers and styles take 19 ms to initialise"}

@@ -116,7 +116,8 @@ func (c *Catalog) search(name string, hasKey func(string) bool) *llm.Model {
 	var best *llm.Model
 	bestScore := 0
 	for _, m := range c.Models(func(string) bool { return name != "" }) {
-		id, score := strings.ToLower(m.ID), 0
+		id := strings.ToLower(m.ID)
+		var score int
 		switch {
 		case id == name:
 			score = 4
