@@ -13,6 +13,7 @@ import (
 // A remoteUI is an [agent.UI] whose person sits behind the client.
 type remoteUI struct {
 	stream *Stream
+	asked  chan struct{} // is sent on, if someone listens, when a dialog opens
 	closed chan struct{} // once no answer can come
 
 	mu      sync.Mutex
@@ -47,7 +48,7 @@ type uiRequest struct {
 }
 
 func newRemoteUI(stream *Stream) *remoteUI {
-	return &remoteUI{stream: stream, closed: make(chan struct{}), pending: map[string]chan answer{}}
+	return &remoteUI{stream: stream, asked: make(chan struct{}), closed: make(chan struct{}), pending: map[string]chan answer{}}
 }
 
 func (u *remoteUI) Ask(ctx context.Context, d agent.Dialog) (string, bool) {
@@ -73,6 +74,10 @@ func (u *remoteUI) Ask(ctx context.Context, d agent.Dialog) (string, bool) {
 	u.mu.Unlock()
 	defer u.take(req.ID)
 	u.stream.send("extension_ui_request", req)
+	select {
+	case u.asked <- struct{}{}:
+	default:
+	}
 
 	var a answer
 	select {
