@@ -33,13 +33,19 @@ type Settings struct {
 	} `json:"retry"`
 
 	Compaction struct {
-		Enabled          bool `json:"enabled"`
-		ReserveTokens    int  `json:"reserveTokens"`
-		KeepRecentTokens int  `json:"keepRecentTokens"`
+		Enabled bool `json:"enabled"`
+		CompactionTokens
+		ModelOverrides map[string]CompactionTokens `json:"modelOverrides"` // by "provider/id"
 	} `json:"compaction"`
 
 	// The lists of both files add up, and each file's paths start at its own folder.
 	User, Project Resources `json:"-"`
+}
+
+// CompactionTokens are nil unless set, because their defaults depend on the model's window.
+type CompactionTokens struct {
+	ReserveTokens    *int `json:"reserveTokens"`
+	KeepRecentTokens *int `json:"keepRecentTokens"`
 }
 
 // Resources are the further files and folders that one settings.json names.
@@ -53,7 +59,7 @@ type Resources struct {
 func LoadSettings(dirs paths.Dirs) (*Settings, error) {
 	s := &Settings{EnableSkillCommands: true}
 	s.Retry.Enabled, s.Retry.MaxRetries, s.Retry.BaseDelayMS = true, 3, 2000
-	s.Compaction.Enabled, s.Compaction.ReserveTokens, s.Compaction.KeepRecentTokens = true, 16_384, 20_000
+	s.Compaction.Enabled = true
 	return s, s.overlay(filepath.Join(dirs.Pi, "settings.json"), &s.User)
 }
 

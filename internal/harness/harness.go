@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"pcop/internal/agent"
@@ -23,6 +24,9 @@ type Options struct {
 	// Session is the conversation to go on with. By default it is new, and in memory only.
 	Session *session.Session
 	UI      agent.UI // nil if nobody is there
+	// Chat says that prompts will follow one another. A full context is then
+	// compacted as a run ends, and the first prompt is not kept word for word.
+	Chat bool
 
 	Tools ToolOptions
 	Yolo  bool // answer yes where the firewall would ask
@@ -54,10 +58,14 @@ type Harness struct {
 
 	gate sync.Mutex // held to queue a message or to finish a run, so that none is left in a queue
 
+	autoCompaction, compacting, compactionFailed atomic.Bool
+	userCommands                                 sync.Map // *UserCommand to its cancel func
+
 	mu       sync.Mutex
 	session  *session.Session
 	work     *work          // nil while idle
 	nextTurn []*llm.Message // go out with the next prompt
+	held     []*llm.Message // are recorded when the work ends
 }
 
 // New returns a conversation in the project.
@@ -82,6 +90,7 @@ func (p *Project) New(opts Options) (*Harness, error) {
 	p.Guard.Install(&h.Hooks, h.caller())
 	h.installTools()
 	h.installRecorder()
+	h.installCompaction()
 
 	stored := h.load(cmp.Or(opts.Session, session.Store{}.New(p.Dir)))
 	if opts.Model != nil {

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"slices"
 
 	"pcop/internal/agent"
 	"pcop/internal/llm"
@@ -22,21 +21,30 @@ func (h *Harness) load(s *session.Session) session.Context {
 	h.session = s
 	h.mu.Unlock()
 	stored := s.Context()
-	h.Agent.SetHistory(withoutStaleThinking(stored.Messages))
+	h.Agent.SetHistory(stored.Messages)
 	h.Agent.Configure(func(settings *agent.Settings) { settings.Conversation = s.ID() })
 	h.Tracker.Reset()
 	return stored
 }
 
-// withoutStaleThinking drops the thinking from before the last change of prompt
-// or tools. Its signatures vouch for a prefix that is no longer sent.
-func withoutStaleThinking(history []*llm.Message) []*llm.Message {
-	for i, m := range slices.Backward(history) {
-		if m.Role == llm.RoleSystem && i > 0 {
-			return slices.Concat(llm.StripThinking(history[:i]), history[i:])
-		}
+// Record adds a message to the conversation without starting a run. During
+// work it waits for the end, so as not to come between a call and its result.
+func (h *Harness) Record(m *llm.Message) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.held = append(h.held, m); h.work == nil {
+		h.recordHeld()
 	}
-	return history
+}
+
+// recordHeld needs h.mu.
+func (h *Harness) recordHeld() {
+	for _, m := range h.held {
+		h.Agent.Append(m)
+		// An entry that cannot be written yet is kept, and the next run reports the cause.
+		_, _ = h.session.AppendMessage(m)
+	}
+	h.held = nil
 }
 
 // installRecorder stores each message as it ends. If it cannot, the run stops:

@@ -24,12 +24,20 @@ func (h *Harness) ready(ctx context.Context) error {
 // run works on a message until nothing is left to do, and then ends w.
 func (h *Harness) run(ctx context.Context, w *work, trigger *llm.Message) error {
 	defer w.end()
+	h.compactionFailed.Store(false)
+	h.makeRoom(ctx, trigger.Estimate())
 	prompts, err := h.open(ctx, trigger)
 	if err != nil {
 		return err
 	}
-	for again := true; again; prompts = nil {
+	for again, overflowed := true, false; again; prompts = nil {
 		err = h.Agent.Run(ctx, prompts...)
+		if overflowed = h.recoverFromOverflow(ctx, err, overflowed); overflowed {
+			continue
+		}
+		if err == nil && (h.opts.Chat || h.Agent.Pending() > 0) {
+			h.makeRoom(ctx, 0)
+		}
 		again = h.goesOn(ctx, w, err)
 	}
 	settled := h.Hooks.Emit(context.WithoutCancel(ctx), &agent.Settled{Aborted: ctx.Err() != nil})

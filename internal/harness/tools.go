@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"pcop/internal/agent"
 	"pcop/internal/fault"
 	"pcop/internal/focus"
@@ -18,6 +20,8 @@ type ToolOptions struct {
 	// Active names the tools that are on; nil means those of the settings.
 	// As there, "+name" adds to the usual four and "-name" takes from them.
 	Active []string
+	// Exclude names tools that are never on. In both lists, "*" matches any letters.
+	Exclude []string
 	// Scope is what may change. New fills in Dir, Dirs and Sandboxed.
 	Scope       focus.Scope
 	BeforeWrite func(path string) (after func() error, err error) // as in [tools.Options]
@@ -82,7 +86,7 @@ func readOnly(names []string, sandboxed bool) []string {
 func (h *Harness) CheckTools(names []string) error {
 	known := toolNames(h.AllTools())
 	for _, name := range names {
-		if name = strings.TrimLeft(name, "+-"); !slices.Contains(known, name) {
+		if name = strings.TrimLeft(name, "+-"); !strings.Contains(name, "*") && !slices.Contains(known, name) {
 			return fault.New(fault.Usage, "there is no tool %q", name).WithHint("the tools are: %s", strings.Join(known, ", "))
 		}
 	}
@@ -104,8 +108,11 @@ func (h *Harness) SetActiveTools(names []string) {
 	var active []*agent.Tool
 	all := h.AllTools()
 	for _, name := range names {
-		if i := slices.Index(toolNames(all), name); i >= 0 && !slices.Contains(active, all[i]) {
-			active = append(active, all[i])
+		for _, tool := range all {
+			matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, tool.Name) }
+			if matches(name) && !slices.ContainsFunc(h.opts.Tools.Exclude, matches) && !slices.Contains(active, tool) {
+				active = append(active, tool)
+			}
 		}
 	}
 	h.Agent.Configure(func(s *agent.Settings) { s.Tools = active })

@@ -32,12 +32,25 @@ func (h *Harness) claim(ctx context.Context) (context.Context, *work, error) {
 	return ctx, h.work, nil
 }
 
+// takeOver is claim for work that replaces whatever is going on.
+func (h *Harness) takeOver(ctx context.Context) (context.Context, *work, error) {
+	for ctx.Err() == nil {
+		if workCtx, w, err := h.claim(ctx); err == nil {
+			return workCtx, w, nil
+		}
+		h.Abort()
+		h.Wait(ctx)
+	}
+	return nil, nil, context.Cause(ctx)
+}
+
 // release makes the conversation idle, so that other work may start.
 func (w *work) release() {
 	w.h.mu.Lock()
 	defer w.h.mu.Unlock()
 	if w.h.work == w {
 		w.h.work = nil
+		w.h.recordHeld()
 	}
 }
 

@@ -191,7 +191,9 @@ func TestFindingSessions(t *testing.T) {
 }
 
 func TestSystemChangesReplay(t *testing.T) {
-	tool := func(name, schema string) llm.ToolSpec { return llm.ToolSpec{Name: name, Parameters: json.RawMessage(schema)} }
+	tool := func(name, schema string) llm.ToolSpec {
+		return llm.ToolSpec{Name: name, Parameters: json.RawMessage(schema)}
+	}
 	first := session.System{Sections: []session.Section{{"z", "<1>"}, {"a", "2"}}, Tools: []llm.ToolSpec{tool("read", `{ "a": "<" }`), tool("bash", `{}`)}}
 	second := session.System{Sections: []session.Section{{"z", "3"}, {"b", "4"}}, Tools: first.Tools[:1]}
 	s := session.Store{Dir: t.TempDir()}.New("/p")

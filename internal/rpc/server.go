@@ -1,0 +1,165 @@
+package rpc
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pcop/internal/agent"
+	"pcop/internal/fault"
+	"pcop/internal/harness"
+	"pcop/internal/text"
+)
+
+const (
+	// maxCommand is the longest line that a client may send. Images make them long.
+	maxCommand = 64 << 20
+	// maxBacklog is how many commands may wait before the server stops reading.
+	maxBacklog = 4096
+	// patience is how long a command that an extension holds up delays the next.
+	patience = time.Second
+)
+
+// A Server takes commands for one conversation.
+type Server struct {
+	stream  *Stream
+	ui      *remoteUI
+	lines   chan []byte
+	readErr error // set before lines is closed
+
+	h        *harness.Harness
+	handlers map[string]handler
+	running  sync.WaitGroup
+
+	mu      sync.Mutex
+	lastRun error
+}
+
+// NewServer starts to read from in, so that dialogs are answered even before
+// [Server.Serve] is called.
+func NewServer(in io.Reader, stream *Stream) *Server {
+	s := &Server{stream: stream, ui: newRemoteUI(stream), lines: make(chan []byte, maxBacklog)}
+	go s.read(in)
+	return s
+}
+
+// UI returns the UI that puts dialogs to the client.
+func (s *Server) UI() agent.UI { return s.ui }
+
+func (s *Server) read(in io.Reader) {
+	defer close(s.lines)
+	defer close(s.ui.closed)
+	scanner := bufio.NewScanner(in)
+	scanner.Buffer(nil, maxCommand)
+	for scanner.Scan() {
+		line := bytes.TrimSpace(bytes.TrimPrefix(scanner.Bytes(), []byte("\uFEFF")))
+		var a answer
+		switch {
+		case len(line) == 0:
+		case gjson.GetBytes(line, "type").Str == "extension_ui_response" && json.Unmarshal(line, &a) == nil:
+			s.ui.deliver(a)
+		default:
+			s.lines <- bytes.Clone(line)
+		}
+	}
+	if s.readErr = scanner.Err(); errors.Is(s.readErr, bufio.ErrTooLong) {
+		s.readErr = fault.New(fault.Usage, "a command is over the limit of %s", text.Size(maxCommand))
+	}
+}
+
+// Serve carries out commands until the input or ctx ends, and then stops any
+// work. The error is the context's cause, or that of the last run if it failed.
+func (s *Server) Serve(ctx context.Context, h *harness.Harness) error {
+	s.h, s.handlers = h, s.commands()
+	work, stop := context.WithCancelCause(ctx)
+	err := s.take(work)
+	stop(&fault.Error{Reason: fault.Interrupted, Err: harness.ErrAborted})
+	s.running.Wait()
+	return cmp.Or(err, s.lastRun)
+}
+
+func (s *Server) take(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case line, open := <-s.lines:
+			if !open {
+				return s.readErr
+			}
+			s.dispatch(ctx, line)
+		}
+		if err := s.stream.Flush(); err != nil {
+			return err
+		}
+	}
+}
+
+// dispatch starts a command, and returns once the next may start. Commands thus
+// take effect in order, yet none that waits keeps an abort from being heard.
+func (s *Server) dispatch(ctx context.Context, line []byte) {
+	next := make(chan struct{})
+	c := &command{yield: sync.OnceFunc(func() { close(next) })}
+	s.running.Go(func() {
+		defer c.yield()
+		s.handle(ctx, c, line)
+	})
+	select {
+	case <-next:
+	case <-s.ui.asked:
+	case <-time.After(patience):
+	}
+}
+
+// A response answers one command.
+type response struct {
+	ID      json.RawMessage `json:"id,omitempty"`
+	Command string          `json:"command"`
+	Success bool            `json:"success"`
+	Data    any             `json:"data,omitempty"`
+	Error   string          `json:"error,omitempty"`
+}
+
+func (s *Server) handle(ctx context.Context, c *command, line []byte) {
+	var data any
+	err := json.Unmarshal(line, c)
+	switch handle := s.handlers[c.Type]; {
+	case err != nil:
+		c.Type, err = cmp.Or(c.Type, "parse"), fmt.Errorf("cannot parse the command: %w", err)
+	case handle == nil:
+		err = fmt.Errorf("unknown command %q", c.Type)
+	default:
+		data, err = handle(ctx, c)
+	}
+	r := response{ID: c.ID, Command: c.Type, Success: err == nil, Data: data}
+	if err != nil {
+		r.Data, r.Error = nil, err.Error()
+		if hint := fault.HintOf(err); hint != "" {
+			r.Error += "\nhint: " + hint
+		}
+	}
+	s.stream.send("response", r)
+	if c.then != nil {
+		c.yield()
+		c.then()
+	}
+}
+
+// finished notes how a run ended. One that the client stopped has not failed.
+func (s *Server) finished(err error) {
+	if fault.ReasonOf(err) == fault.Interrupted {
+		err = nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastRun = err
+}
