@@ -80,7 +80,7 @@ func (r *Resources) readSkill(s *Skill) (frontmatter, string, error) {
 	at := s.from
 	at.dir = s.Source.Path
 	if _, ok := l.open(at); !ok && len(l.skipped) > 0 {
-		return nil, "", fault.New(fault.Usage, "%s", r.Describe(l.skipped[0]))
+		return nil, "", fault.New(fault.Usage, "%s", r.describe(l.skipped[0]))
 	}
 	content, err := readText(s.Source.Path)
 	if err != nil && !errors.Is(err, errNotUTF8) {

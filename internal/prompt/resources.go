@@ -251,9 +251,15 @@ func (s Skip) worthAWarning() bool {
 	return s.Cause == NeedsTrust || s.Cause == Distrusted || s.Cause == Broken
 }
 
-// Describe returns s as one line for people.
-func (r *Resources) Describe(s Skip) string {
-	where := r.Short(s.Path)
+// describe returns s as one line for people, with a short path.
+func (r *Resources) describe(s Skip) string {
+	s.Path = r.Short(s.Path)
+	return s.String()
+}
+
+// String returns s as one line of plain text.
+func (s Skip) String() string {
+	where := s.Path
 	if s.Line > 0 {
 		where = fmt.Sprintf("%s:%d", where, s.Line)
 	}
@@ -268,7 +274,7 @@ func (r *Resources) Warnings() []string {
 	var lines []string
 	for _, s := range r.Skipped {
 		if s.worthAWarning() {
-			lines = append(lines, r.Describe(s))
+			lines = append(lines, r.describe(s))
 		}
 	}
 	if more := len(lines) - maxLines; more > 1 {

@@ -91,14 +91,38 @@ func (set *skillSet) visit(s source, e entry, depth int) bool {
 		set.add(s, e, name, kind)
 		return false
 	}
-	if info, err := os.Lstat(filepath.Join(e.path, skillFile)); err == nil {
-		if file, ok := set.child(e, skillFile, info.Mode()); ok && !file.isDir {
-			set.add(s, file, filepath.Base(e.path), kind)
-		}
+	if s.claude && depth == 0 && exists(filepath.Join(e.path, ".claude-plugin")) {
+		set.addPlugin(s, e)
 		return false
 	}
-	// Deeper folders under .claude/skills are plugins, pcop's own among them.
-	return !s.claude || (depth < 1 && !exists(filepath.Join(e.path, ".claude-plugin")))
+	return !set.addFolder(s, e, filepath.Base(e.path), kind) && (!s.claude || depth < 1)
+}
+
+// addFolder adds the SKILL.md of dir, and reports whether it has one.
+func (set *skillSet) addFolder(s source, dir entry, name string, kind Kind) bool {
+	info, err := os.Lstat(filepath.Join(dir.path, skillFile))
+	if err != nil {
+		return false
+	}
+	if file, ok := set.child(dir, skillFile, info.Mode()); ok && !file.isDir {
+		set.add(s, file, name, kind)
+	}
+	return true
+}
+
+// addPlugin adds the skills of a plugin that lies among Claude Code's skills.
+func (set *skillSet) addPlugin(s source, plugin entry) {
+	name := filepath.Base(plugin.path)
+	if name == "pcop" {
+		return // it tells Claude Code to hand work to us
+	}
+	set.addFolder(s, plugin, name, ClaudeSkill)
+	set.walk(plugin, false, func(e entry, depth int) bool {
+		if depth == 1 && e.isDir {
+			set.addFolder(s, e, name+":"+filepath.Base(e.path), ClaudeSkill)
+		}
+		return depth == 0 && filepath.Base(e.path) == "skills"
+	})
 }
 
 func (set *skillSet) add(s source, e entry, name string, kind Kind) {

@@ -60,7 +60,7 @@ func (t *Tracker) Touch(files ...string) string {
 	}
 	for _, s := range t.loader.skipped {
 		if s.worthAWarning() {
-			blocks = append(blocks, "["+t.r.Describe(s)+"]")
+			blocks = append(blocks, "["+t.r.describe(s)+"]")
 		}
 	}
 	t.loader.skipped = nil
