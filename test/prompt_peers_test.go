@@ -24,7 +24,7 @@ func promptUser(t *testing.T, files map[string]string) (*testkit.User, func() mo
 	return u, func() modelserver.Request { return server.Requests()[server.Totals().Requests-1] }
 }
 
-func TestPromptHoldsAllThatClaudeCodeSends(t *testing.T) {
+func TestPeerPromptHoldsAllThatClaudeCodeSends(t *testing.T) {
 	t.Parallel()
 	u, last := promptUser(t, map[string]string{
 		"~/.claude/CLAUDE.md":                             "MARK_user @~/shared/notes.md",
@@ -84,7 +84,7 @@ func userTexts(r modelserver.Request) []string {
 	return texts
 }
 
-func TestTemplatesAndSkillsExpandAsInPi(t *testing.T) {
+func TestPeerTemplatesAndSkillsExpandAsInPi(t *testing.T) {
 	t.Parallel()
 	u, last := promptUser(t, map[string]string{
 		".pi/prompts/all.md":                "---\ndescription: d\n---\n\n[$1|$2|$10|$0] [$@] [$ARGUMENTS] [${2:-two}|${@:-none}] [${@:2}|${@:2:1}|${@:0}|${@:9}|${@:1:0}] ${1} $$1\n",
@@ -108,7 +108,7 @@ func TestTemplatesAndSkillsExpandAsInPi(t *testing.T) {
 	}
 }
 
-func TestCommandsExpandAsInClaudeCode(t *testing.T) {
+func TestPeerCommandsExpandAsInClaudeCode(t *testing.T) {
 	t.Parallel()
 	u, last := promptUser(t, map[string]string{
 		"~/.claude/commands/c.md": "---\narguments: [first, b, c, fourth]\nallowed-tools: Bash(echo *)\n---\n" +
