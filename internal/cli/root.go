@@ -27,6 +27,9 @@ func (a *app) groups() []group {
 		}},
 		{"Set-up", []*cobra.Command{
 			a.modelsCommand(),
+			a.initCommand(),
+			a.contextCommand(),
+			a.doctorCommand(),
 		}},
 	}
 }
