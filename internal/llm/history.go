@@ -34,8 +34,11 @@ func Sendable(history []*Message, model *Model) []*Message {
 	ids := make(map[string]bool, len(history))
 	for i, m := range history {
 		if m.Role != RoleAssistant {
-			if m = AsUser(m); m != nil && !m.Empty() {
-				out = append(out, visible(m, model.SeesImages()))
+			if m = AsUser(m); m == nil {
+				continue
+			}
+			if m = visible(m, model.SeesImages()); !m.Empty() {
+				out = append(out, m)
 			}
 			continue
 		}

@@ -3,6 +3,8 @@ package anthropic
 import (
 	"encoding/json"
 
+	"github.com/tidwall/gjson"
+
 	"pcop/internal/llm"
 	"pcop/internal/llm/internal/wire"
 )
@@ -96,37 +98,30 @@ func (d *decoder) message(data []byte) error {
 	return nil
 }
 
+// blockStart reads only the fields of the block's own type, as an unknown type may use their names otherwise.
 func (d *decoder) blockStart(data []byte) error {
 	var e struct {
-		Index int `json:"index"`
-		Block struct {
-			Type      string          `json:"type"`
-			Text      string          `json:"text"`
-			Thinking  string          `json:"thinking"`
-			Signature string          `json:"signature"`
-			Data      string          `json:"data"`
-			ID        string          `json:"id"`
-			Name      string          `json:"name"`
-			Input     json.RawMessage `json:"input"`
-		} `json:"content_block"`
+		Index int             `json:"index"`
+		Block json.RawMessage `json:"content_block"`
 	}
 	if err := wire.Unmarshal(data, &e); err != nil {
 		return err
 	}
+	field := gjson.ParseBytes(e.Block).Get
 	var part *wire.Part
-	switch b := e.Block; b.Type {
+	switch field("type").Str {
 	case "text":
 		part = d.reply.Open(llm.Block{Type: llm.BlockText})
-		part.Append(b.Text)
+		part.Append(field("text").Str)
 	case "thinking":
-		part = d.reply.Open(llm.Block{Type: llm.BlockThinking, Signature: b.Signature})
-		part.Append(b.Thinking)
+		part = d.reply.Open(llm.Block{Type: llm.BlockThinking, Signature: field("signature").Str})
+		part.Append(field("thinking").Str)
 	case "redacted_thinking":
-		part = d.reply.Open(llm.Block{Type: llm.BlockThinking, Signature: b.Data, Redacted: true})
+		part = d.reply.Open(llm.Block{Type: llm.BlockThinking, Signature: field("data").Str, Redacted: true})
 	case "tool_use":
-		part = d.reply.Open(llm.Block{Type: llm.BlockToolCall, ID: b.ID, Name: b.Name})
+		part = d.reply.Open(llm.Block{Type: llm.BlockToolCall, ID: field("id").Str, Name: field("name").Str})
 	}
-	d.parts[e.Index], d.inputs[e.Index] = part, string(e.Block.Input)
+	d.parts[e.Index], d.inputs[e.Index] = part, field("input").Raw
 	return nil
 }
 
