@@ -96,7 +96,7 @@ func applyEdits(content string, edits []edit, secrets *secret.Masker) (string, e
 		return "", errors.New("it is UTF-16 or binary; convert it with a command such as iconv first")
 	}
 	body, marked := strings.CutPrefix(content, bom)
-	doc := &document{raw: body, eol: lineEnd(body), isUTF8: utf8.ValidString(body), secrets: secrets}
+	doc := &document{raw: body, isUTF8: utf8.ValidString(body), secrets: secrets}
 	var found []replacement
 	var problems []error
 	for i, e := range edits {
@@ -152,7 +152,7 @@ func (d *document) place(e edit) (r replacement, err error) {
 		return r, err
 	}
 	if r.span, err = d.find(e.Old); err == nil {
-		r.text = splice(d.raw[r.start:r.end], e.Old, e.New, d.eol)
+		r.text = splice(d.raw[r.start:r.end], e.Old, e.New, d.lineEndAt(r.start))
 	}
 	return r, err
 }

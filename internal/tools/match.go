@@ -14,7 +14,6 @@ import (
 // A document is a file's text, in which edits look for their place.
 type document struct {
 	raw     string
-	eol     string
 	isUTF8  bool
 	secrets *secret.Masker
 
@@ -136,6 +135,14 @@ func (f *folded) search(needle string, lineEnd bool) (matches []span) {
 		}
 	}
 	return matches
+}
+
+// lineEndAt returns the ending of the line at offset or, if it has none, the usual one.
+func (d *document) lineEndAt(offset int) string {
+	if i := strings.IndexByte(d.raw[offset:], '\n'); i >= 0 {
+		return lineEnd(d.raw[max(offset+i-1, 0) : offset+i+1])
+	}
+	return lineEnd(d.raw)
 }
 
 func (d *document) lines() []string { return strings.Split(toLF(d.raw), "\n") }

@@ -27,8 +27,8 @@ func lineEnd(content string) string {
 // turns it into after. Lines that the model kept keep their bytes, and its
 // own end in eol. Both texts have LF ends, and before has as many as raw.
 func splice(raw, before, after, eol string) string {
-	if raw == before {
-		return strings.ReplaceAll(after, "\n", eol)
+	if raw == before && eol == "\n" {
+		return after
 	}
 	lines := strings.SplitAfter(raw, "\n")
 	var out strings.Builder
