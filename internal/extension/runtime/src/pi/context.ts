@@ -78,7 +78,7 @@ export const sender: Pick<ExtensionAPI, "sendMessage" | "sendUserMessage"> = {
 		const drawn = host.mode === "tui" && message.display && (require("./screen") as typeof import("./screen")).showMessage(message);
 		call("send", { message: { content: [], ...(message as object), role: "custom", timestamp: Date.now() }, drawn, ...options });
 	},
-	sendUserMessage: (content, options) => call("sendUser", { message: { role: "user", content }, ...options }),
+	sendUserMessage: (content, options) => call("send", { message: { role: "user", content }, ...options }),
 };
 
 const shared: Omit<ExtensionContext, "signal"> & Record<string, unknown> = {

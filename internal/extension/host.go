@@ -1,0 +1,176 @@
+package extension
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"pcop/internal/agent"
+	"pcop/internal/catalog"
+	"pcop/internal/extension/js"
+	"pcop/internal/extension/node"
+	"pcop/internal/fault"
+)
+
+// loadTime is how long all factories together may wait for something.
+const loadTime = time.Minute
+
+// Mode is the kind of front end, as ctx.mode names it.
+type Mode string
+
+// The modes. Jobs run in Print.
+const (
+	Print    Mode = "print"
+	JSON     Mode = "json"
+	RPC      Mode = "rpc"
+	Terminal Mode = "tui"
+)
+
+// Config is the surroundings of a [Host].
+type Config struct {
+	Dir      string
+	AgentDir string // Pi's
+	Mode     Mode
+	UI       agent.UI          // nil if nobody is there
+	Flags    map[string]string // of the command line; one with no value has "true"
+	Output   io.Writer         // for console.log
+	Run      node.Runner
+	Limits   js.Limits
+
+	// Hooks and Conversation are nil for a host that only answers a question
+	// before there is a conversation.
+	Hooks        *agent.Hooks
+	Conversation Conversation
+
+	// Register, if set, takes the providers of pi.registerProvider.
+	Register func(name string, provider catalog.ProviderConfig) error
+	// Report is told of each failure that the conversation goes on after.
+	Report func(*Failure)
+	// Warn is told of what an extension uses that has no effect.
+	Warn func(string)
+}
+
+// A Host is a Set running for one conversation. It is safe for concurrent use.
+type Host struct {
+	Config
+	vm     *js.VM
+	set    atomic.Pointer[Set]
+	outbox outbox
+	calls  sync.Map // the id of a running call of an extension's tool, to its *toolCall
+	follow sync.Once
+
+	mu         sync.Mutex
+	infos      []Info
+	subscribed map[string]func() // an event's name, to the func that ends the subscription
+}
+
+// Start runs the factories of s, which must not be nil. Close the Host when done.
+func (s *Set) Start(ctx context.Context, config Config) (*Host, error) {
+	h := &Host{Config: config, subscribed: map[string]func(){}}
+	h.set.Store(s)
+	funcs := node.Funcs(node.Env{Dir: h.Dir, Output: h.Output, Run: h.Run})
+	maps.Copy(funcs, h.hostFuncs())
+	maps.Copy(funcs, h.uiFuncs())
+	if h.Conversation != nil {
+		for _, group := range []js.Funcs{h.talkFuncs(), h.sessionFuncs(), h.modelFuncs(), h.toolFuncs()} {
+			maps.Copy(funcs, group)
+		}
+	}
+	h.vm = js.Start(modules{s.cache, h}, funcs, h.Limits)
+	if err := h.Load(ctx, s); err != nil {
+		h.Close()
+		return nil, err
+	}
+	return h, nil
+}
+
+// Load replaces the running extensions with fresh instances of those in s, as
+// Pi does for a new session. A command that is running goes on.
+func (h *Host) Load(ctx context.Context, s *Set) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, loadTime, fmt.Errorf("an extension was still loading after %v", loadTime))
+	defer cancel()
+	h.set.Store(s)
+	flags := map[string]string{}
+	maps.Copy(flags, h.Flags)
+	var infos []Info
+	err := h.vm.Call(ctx, "load", map[string]any{
+		"paths": s.paths(), "cwd": h.Dir, "agentDir": h.AgentDir, "mode": h.Mode, "hasUI": h.UI != nil, "flags": flags,
+	}, &infos)
+	if err == nil {
+		err = conflict(h.named(infos))
+	}
+	if fault.ReasonOf(err) == fault.System {
+		err = fault.New(fault.Usage, "%w", err).WithHint(loadHint)
+	}
+	if err != nil {
+		return err
+	}
+	h.adopt(infos)
+	return nil
+}
+
+// Close stops the extensions, and the commands and requests that they wait for.
+func (h *Host) Close() {
+	h.vm.Close()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, unsubscribe := range h.subscribed {
+		unsubscribe()
+	}
+	clear(h.subscribed)
+}
+
+// call runs a method of the runtime, and then sees the messages that it sent delivered.
+func (h *Host) call(ctx context.Context, method string, args, result any) error {
+	err := h.vm.Call(ctx, method, args, result)
+	h.outbox.wait(ctx)
+	return err
+}
+
+// A Failure is an error in an extension's code. Its JSON is Pi's extension_error event.
+type Failure struct {
+	Path    string `json:"extensionPath"`
+	During  string `json:"event"` // an event's name, "command" or "tool NAME"
+	Message string `json:"error"`
+	Place   string `json:"-"` // "file:line", if known
+}
+
+// EventName makes a Failure an [agent.Event].
+func (*Failure) EventName() string { return "extension_error" }
+
+func (f *Failure) Error() string {
+	during, place := "", f.Path
+	if f.During != "" {
+		during = " in " + f.During
+	}
+	if f.Place != "" {
+		place = f.Place
+	}
+	if f.Path == "" {
+		return fmt.Sprintf("an extension failed%s: %s", during, f.Message)
+	}
+	return fmt.Sprintf("extension %s failed%s: %s: %s", Source{Path: f.Path}.Name(), during, place, f.Message)
+}
+
+// report takes a failure from the runtime, and returns it as people read it.
+func (h *Host) report(_ context.Context, thrown struct {
+	Path, During, Message, Stack string
+	Quiet                        bool // the caller passes it on
+}) (string, error) {
+	failure := &Failure{Path: thrown.Path, During: thrown.During, Message: thrown.Message}
+	if m, ok := h.set.Load().find(thrown.Path); ok {
+		failure.Place = m.code.Locate(thrown.Stack)
+	}
+	if !thrown.Quiet {
+		h.Report(failure)
+	}
+	return failure.Error(), nil
+}
+
+// ended reports whether err says that the whole VM is gone.
+func ended(err error) bool { return errors.Is(err, js.ErrOverrun) || errors.Is(err, js.ErrClosed) }

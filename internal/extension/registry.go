@@ -1,0 +1,207 @@
+package extension
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"pcop/internal/fault"
+	"pcop/internal/prompt"
+	"pcop/internal/text"
+)
+
+// Info is what one extension has registered.
+type Info struct {
+	Source
+	Events   []string      `json:"events"`
+	Tools    []ToolInfo    `json:"tools"`
+	Commands []CommandInfo `json:"commands"`
+	Flags    []FlagInfo    `json:"flags"`
+	// Ignored names what it uses that has no effect in pcop.
+	Ignored []string `json:"ignored"`
+}
+
+// ToolInfo describes a tool.
+type ToolInfo struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	Snippet     string          `json:"promptSnippet"`
+	Guidelines  []string        `json:"promptGuidelines"`
+	Sequential  bool            `json:"sequential"`
+	Repairs     bool            `json:"repairs"`  // it has prepareArguments
+	Inactive    bool            `json:"inactive"` // until it is named
+}
+
+// CommandInfo describes a slash command.
+type CommandInfo struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+}
+
+// FlagInfo describes a flag of the command line.
+type FlagInfo struct {
+	Name        string `json:"name"`
+	Type        string `json:"type"` // "boolean" or "string"
+	Description string `json:"description"`
+}
+
+// Infos returns what each extension has registered so far.
+func (h *Host) Infos() []Info {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.infos
+}
+
+// Mistakes describes each handler of info that can never run.
+func (info Info) Mistakes() []string {
+	var mistakes []string
+	for _, name := range info.Events {
+		if slices.Contains(eventNames(), name) {
+			continue
+		}
+		mistake := fmt.Sprintf("extension %s handles %q, which is not an event in pcop", info.Name(), name)
+		if meant := text.Closest(name, eventNames()); meant != "" {
+			mistake += fmt.Sprintf("; did you mean %q?", meant)
+		}
+		mistakes = append(mistakes, mistake)
+	}
+	return mistakes
+}
+
+// named fills in where each extension came from.
+func (h *Host) named(infos []Info) []Info {
+	for i := range infos {
+		m, _ := h.set.Load().find(infos[i].Path)
+		infos[i].Source = m.Source
+	}
+	return infos
+}
+
+// adopt makes what the runtime has registered take effect.
+func (h *Host) adopt(infos []Info) {
+	h.mu.Lock()
+	h.infos = h.named(infos)
+	h.mu.Unlock()
+	if h.Conversation == nil {
+		return
+	}
+	var tools []Tool
+	for _, info := range infos {
+		h.subscribe(info.Events...)
+		for _, tool := range info.Tools {
+			if !slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == tool.Name }) {
+				tools = append(tools, h.tool(info.Source, tool))
+			}
+		}
+		for _, mistake := range info.Mistakes() {
+			h.Warn(mistake)
+		}
+		// Only on a terminal would Pi have shown any of these.
+		if h.Mode == Terminal && len(info.Ignored) > 0 {
+			h.Warn(fmt.Sprintf("extension %s uses what has no effect in pcop: %s", info.Name(), strings.Join(info.Ignored, ", ")))
+		}
+	}
+	h.Conversation.SetTools(tools)
+}
+
+// conflict returns an error if two extensions have a tool or a flag of one name.
+func conflict(infos []Info) error {
+	owners := map[string]string{}
+	for _, info := range infos {
+		var names []string
+		for _, tool := range info.Tools {
+			names = append(names, "the tool "+tool.Name)
+		}
+		for _, flag := range info.Flags {
+			names = append(names, "the flag --"+flag.Name)
+		}
+		for _, name := range names {
+			if owner, taken := owners[name]; taken {
+				return fmt.Errorf("the extensions %s and %s both register %s", owner, info.Path, name)
+			}
+			owners[name] = info.Path
+		}
+	}
+	return nil
+}
+
+// CheckFlags returns an error for the first given flag that infos do not have, or not in that form.
+func CheckFlags(given map[string]string, infos []Info) error {
+	types := map[string]string{}
+	for _, info := range infos {
+		for _, flag := range info.Flags {
+			types[flag.Name] = flag.Type
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		value := given[name]
+		switch kind, known := types[name]; {
+		case !known:
+			return fault.New(fault.Usage, "unknown flag: --%s", name).WithHint("`pcop --help` shows pcop's flags, and `pcop ext test NAME` an extension's")
+		case kind == "boolean" && value != "true" && value != "false":
+			return fault.New(fault.Usage, "--%s takes no value, but is followed by %q", name, text.Line(value, 40)).WithHint("write --%s=true, or put it last", name)
+		}
+	}
+	return nil
+}
+
+// A command is a slash command under the name that users type.
+type command struct {
+	prompt.Command
+	registered string
+}
+
+// commands numbers those that share a name, as Pi does: "review:1", "review:2".
+func (h *Host) commands() []command {
+	var all []command
+	count := map[string]int{}
+	for _, info := range h.Infos() {
+		for _, c := range info.Commands {
+			count[c.Name]++
+			numbered := c.Name + ":" + strconv.Itoa(count[c.Name])
+			all = append(all, command{prompt.Command{Name: numbered, Description: c.Description, Source: "extension", SourceInfo: info.info()}, c.Name})
+		}
+	}
+	for i := range all {
+		if count[all[i].registered] == 1 {
+			all[i].Name = all[i].registered
+		}
+	}
+	return all
+}
+
+// Commands returns the extensions' slash commands.
+func (h *Host) Commands() []prompt.Command {
+	var list []prompt.Command
+	for _, c := range h.commands() {
+		list = append(list, c.Command)
+	}
+	return list
+}
+
+// Command returns a func that runs the command that input names, as in
+// "/name arguments", or nil if it names none. A failure in the command's code
+// is reported as well as returned.
+func (h *Host) Command(input string) func(context.Context) error {
+	line, ok := strings.CutPrefix(input, "/")
+	if !ok {
+		return nil
+	}
+	name, args := line, ""
+	if i := strings.IndexAny(line, " \t\n"); i >= 0 {
+		name, args = line[:i], line[i+1:]
+	}
+	for _, c := range h.commands() {
+		if c.Name == name {
+			return func(ctx context.Context) error {
+				return h.call(ctx, "command", map[string]string{"path": c.SourceInfo.Path, "name": c.registered, "args": args}, nil)
+			}
+		}
+	}
+	return nil
+}
