@@ -46,11 +46,8 @@ func isKey(name string) bool {
 func (f frontmatter) value(key string) any {
 	raw := f[key]
 	written := strings.TrimSpace(raw)
-	if written == "" {
-		return ""
-	}
-	if !strings.ContainsAny(written, "\n#") && !strings.ContainsAny(written[:1], `"'[>|-`) {
-		return written // most entries; the YAML parser would double the cost of a skill
+	if s, ok := simpleScalar(written); ok {
+		return s
 	}
 	var doc struct{ V any }
 	if err := yaml.Unmarshal([]byte("v: "+raw), &doc); err == nil {
@@ -64,6 +61,26 @@ func (f frontmatter) value(key string) any {
 		}
 	}
 	return written
+}
+
+// simpleScalar decodes the forms that nearly all entries have. The YAML parser would double the cost of a skill.
+func simpleScalar(written string) (string, bool) {
+	first, block, multiline := strings.Cut(written, "\n")
+	switch {
+	case written == "":
+		return "", true
+	case multiline:
+		lines := strings.Split(block, "\n")
+		for i, line := range lines {
+			if lines[i] = strings.TrimSpace(line); lines[i] == "" || lines[i] == line {
+				return "", false
+			}
+		}
+		return strings.Join(lines, " "), first == ">" || first == ">-"
+	case len(written) > 1 && written[0] == '"' && strings.IndexAny(written[1:], `"\`) == len(written)-2:
+		return written[1 : len(written)-1], true
+	}
+	return written, !strings.Contains(written, "#") && !strings.ContainsAny(written[:1], `"'[>|-`)
 }
 
 func (f frontmatter) text(key string) string {

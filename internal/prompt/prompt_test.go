@@ -18,7 +18,7 @@ import (
 
 // tree writes files below a new folder, and returns options for its project/, home/ and managed/.
 // A content that starts with "-> " makes a link.
-func tree(t *testing.T, files map[string]string) prompt.Options {
+func tree(t testing.TB, files map[string]string) prompt.Options {
 	t.Helper()
 	top := paths.Real(t.TempDir())
 	for name, content := range files {
@@ -40,7 +40,7 @@ func tree(t *testing.T, files map[string]string) prompt.Options {
 	}
 }
 
-func load(t *testing.T, opts prompt.Options) *prompt.Resources {
+func load(t testing.TB, opts prompt.Options) *prompt.Resources {
 	t.Helper()
 	r, err := prompt.Load(opts)
 	if err != nil {

@@ -1,10 +1,12 @@
 package prompt
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"pcop/internal/text"
 )
@@ -50,12 +52,13 @@ func (s Skill) Listing() string {
 type skillSet struct {
 	*loader
 	skills []Skill
-	read   map[string]bool
+	done   map[string]bool
 	names  map[string]string
+	head   [2048]byte
 }
 
 func (l *loader) loadSkills() []Skill {
-	set := &skillSet{loader: l, read: map[string]bool{}, names: map[string]string{}}
+	set := &skillSet{loader: l, done: map[string]bool{}, names: map[string]string{}}
 	for _, s := range append(l.sources("skills", l.opts.Skills), l.claudeSources("skills", l.opts.Skills)...) {
 		if top, ok := l.openSource(s); ok && set.visit(s, top, -1) {
 			l.walk(top, !s.claude, func(e entry, depth int) bool { return set.visit(s, e, depth) })
@@ -126,9 +129,16 @@ func (set *skillSet) addPlugin(s source, plugin entry) {
 }
 
 func (set *skillSet) add(s source, e entry, name string, kind Kind) {
-	header, body, ok := set.readFrom(s, e, set.read)
-	if !ok {
+	if !set.wanted(s, e, set.done) {
 		return
+	}
+	header, body := set.peek(e.path), ""
+	if strings.TrimSpace(header["description"]) == "" {
+		content, ok := set.read(e.path)
+		if !ok {
+			return
+		}
+		header, body = splitFrontmatter(content)
 	}
 	skill := Skill{
 		Name: name, Description: header.text("description"), ArgumentHint: header.text("argument-hint"),
@@ -158,4 +168,21 @@ func (set *skillSet) add(s source, e entry, name string, kind Kind) {
 		set.names[skill.Name] = e.path
 		set.skills = append(set.skills, skill)
 	}
+}
+
+// peek returns a file's header if that is short and needs no decoding, as most
+// do. A skill's body is many times as long, and is not wanted until it is used.
+func (set *skillSet) peek(path string) frontmatter {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	n, _ := f.Read(set.head[:]) // on an error, reading the whole file will report it
+	end := bytes.Index(set.head[:n], []byte("\n---\n"))
+	if end < 0 || !utf8.Valid(set.head[:end]) {
+		return nil
+	}
+	header, _ := splitFrontmatter(string(set.head[:end+len("\n---")]))
+	return header
 }

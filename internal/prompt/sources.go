@@ -98,17 +98,15 @@ func (l *loader) openSource(s source) (entry, bool) {
 	return l.open(s.place)
 }
 
-// readFrom returns the header and body of a file in s, unless that is switched off or was read before.
-func (l *loader) readFrom(s source, e entry, read map[string]bool) (frontmatter, string, bool) {
+// wanted reports whether a file of s is switched on, and not among those that were read.
+func (l *loader) wanted(s source, e entry, read map[string]bool) bool {
 	if read[e.real] {
-		return nil, "", false
+		return false
 	}
 	read[e.real] = true
 	if !s.list.Enabled(e.path, s.listed) {
 		l.skip(e.path, Off, "settings.json switches it off")
-		return nil, "", false
+		return false
 	}
-	content, ok := l.read(e.path)
-	header, body := splitFrontmatter(content)
-	return header, body, ok
+	return true
 }

@@ -27,13 +27,15 @@ func (l *loader) loadTemplates() []Template {
 			if e.isDir {
 				return s.listed && s.scope != Temporary // Pi goes deeper only for a setting
 			}
-			header, body, ok := l.readFrom(s, e, read)
+			if !l.wanted(s, e, read) {
+				return false
+			}
 			name := stem(e.path)
-			if winner := names[name]; ok && winner != "" {
+			if winner := names[name]; winner != "" {
 				l.skip(e.path, Shadowed, "%s has the same name, and is used instead", l.Short(winner))
-			} else if ok {
+			} else if content, ok := l.read(e.path); ok {
 				names[name] = e.path
-				templates = append(templates, newTemplate(name, header, body, s.info(e.path)))
+				templates = append(templates, newTemplate(name, content, s.info(e.path)))
 			}
 			return false
 		}
@@ -46,7 +48,8 @@ func (l *loader) loadTemplates() []Template {
 	return templates
 }
 
-func newTemplate(name string, header frontmatter, body string, source SourceInfo) Template {
+func newTemplate(name, content string, source SourceInfo) Template {
+	header, body := splitFrontmatter(content)
 	if header != nil {
 		body = strings.TrimSpace(body)
 	}
