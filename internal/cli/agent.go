@@ -5,149 +5,149 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"pcop/internal/agent"
 	"pcop/internal/fault"
 	"pcop/internal/focus"
 	"pcop/internal/harness"
 	"pcop/internal/ledger"
-	"pcop/internal/llm"
 	"pcop/internal/sandbox"
-	"pcop/internal/text"
+	"pcop/internal/session"
 	"pcop/internal/trust"
 )
 
-type agentOptions struct {
-	print, noSession, approve bool
-	model, thinking, apiKey   string
-	tools                     []string
-
-	yolo, readOnly             bool
-	sandbox                    string
-	allowWrite, focus, protect []string
-	budget                     float64
-}
-
 func (a *app) agentCommand() *cobra.Command {
-	var opts agentOptions
+	opts := &agentOptions{}
 	cmd := &cobra.Command{
-		Use:   "pcop [PROMPT]",
+		Use:   "pcop [@FILE...] [PROMPT...]",
 		Short: "A lean coding agent and co-processor",
 		Example: `  pcop demo
   pcop -p "Explain main.go"
+  git diff | pcop -p "Review this change"
+  pcop -c -p @screenshot.png "Now fix this"
   pcop run --check "go test ./..." "Fix the failing test"`,
-		Args: cobra.ArbitraryArgs,
+		Args:               cobra.ArbitraryArgs,
+		DisableFlagParsing: true, // Pi's flags need [agentOptions.parse]
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !opts.print {
-				return cmd.Help()
+			if err := opts.parse(cmd.Flags(), args); err != nil {
+				return usageError(cmd, err)
 			}
-			return a.runAgent(cmd.Context(), opts, args)
+			if opts.agentDir != "" {
+				a.dirs.Pi = a.dirs.Abs("", opts.agentDir)
+			}
+			switch {
+			case opts.help:
+				return cmd.Help()
+			case opts.version:
+				_, err := fmt.Fprintln(a.stdout, Version)
+				return err
+			case opts.export != "":
+				return a.exportSession(cmd.Context(), opts)
+			case opts.listModels:
+				return a.listModels(opts)
+			case opts.mode == modeRPC:
+				return a.serveRPC(cmd.Context(), opts)
+			case opts.print || opts.mode == modeJSON || opts.resume || !isTerminal(a.stdin) || !isTerminal(a.stdout):
+				return a.answer(cmd.Context(), opts)
+			}
+			return cmd.Help()
 		},
 	}
-	f := cmd.Flags()
-	f.SortFlags = false
-	f.BoolVarP(&opts.print, "print", "p", false, "answer the prompts and exit")
-	f.StringVarP(&opts.model, "model", "m", "", "the `MODEL`: an alias or provider/id, as pcop models lists them")
-	f.StringVar(&opts.thinking, "thinking", "", "`LEVEL`: off, minimal, low, medium, high, xhigh or max")
-	f.StringVar(&opts.apiKey, "api-key", "", "the `KEY` for the model's provider")
-	f.StringSliceVarP(&opts.tools, "tools", "t", nil, "the `TOOLS` to offer, from read, bash, edit, write, grep, find and ls")
-	f.BoolVar(&opts.noSession, "no-session", false, "do not save the conversation")
-	f.BoolVarP(&opts.approve, "approve", "a", false, "trust this project's code and settings, for this run")
-	f.BoolVar(&opts.yolo, "yolo", false, "allow what the firewall would ask about; it never lifts a refusal")
-	f.StringVar(&opts.sandbox, "sandbox", "", "confine commands; --sandbox=require fails where that is not possible")
-	f.Lookup("sandbox").NoOptDefVal = string(sandbox.Auto)
-	f.StringArrayVar(&opts.allowWrite, "allow-write", nil, "a further `PATH` that the sandbox lets commands write to")
-	f.StringArrayVar(&opts.focus, "focus", nil, "let file tools change only files that match `GLOB`")
-	f.StringArrayVar(&opts.protect, "protect", nil, "keep file tools from changing files that match `GLOB`")
-	f.BoolVar(&opts.readOnly, "read-only", false, "change no file")
-	f.Float64Var(&opts.budget, "budget", 0, "stop before spending more than `USD`")
+	opts.declare(cmd.Flags())
 	return cmd
 }
 
-func (a *app) runAgent(ctx context.Context, opts agentOptions, prompts []string) (err error) {
-	if len(prompts) == 0 {
-		return fault.New(fault.Usage, "there is no prompt").WithHint(`give one, as in: pcop -p "Explain main.go"`)
-	}
-	project, err := a.openProject(ctx, opts)
+// A frontEnd is one way to hold a conversation.
+type frontEnd struct {
+	// ui is nil if nobody is there. With one, the conversation may open without a model.
+	ui   agent.UI
+	chat bool // as in [harness.Options]
+	// route is the model to fall back on, as in [harness.User.Route].
+	route string
+	// warn gets the project's warnings.
+	warn func(string)
+	// run gets the conversation before it has started, and the prompts among the arguments.
+	run func(h *harness.Harness, args []string) error
+}
+
+// converse sets up the conversation that the flags describe, and hands it to a front end.
+func (a *app) converse(ctx context.Context, opts *agentOptions, front frontEnd) (err error) {
+	project, s, err := a.openSession(ctx, opts, front)
 	if err != nil {
 		return err
 	}
 	defer func() { project.Warnings(); err = errors.Join(err, project.Close()) }()
-	h, err := newConversation(ctx, project, opts)
+	args, err := opts.arguments(nil)
+	if err != nil {
+		return err
+	}
+	h, err := newConversation(ctx, project, s, opts, front)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, h.Close(ctx)) }()
-	if err := h.Start(ctx); err != nil {
-		return err
-	}
-	for _, prompt := range prompts {
-		if err = h.Prompt(ctx, harness.Input{Text: prompt}); err != nil {
-			break
-		}
-	}
-	if reply := h.LastReply(); reply != nil && !reply.Failed() && reply.Text() != "" {
-		answer := reply.Text()
-		if isTerminal(a.stdout) {
-			answer = text.Plain(answer)
-		}
-		fmt.Fprintln(a.stdout, answer)
-	}
-	return err
+	return front.run(h, args)
 }
 
-func (a *app) openProject(ctx context.Context, opts agentOptions) (*harness.Project, error) {
+// openProject opens the project in dir, or in the working directory if that is empty.
+func (a *app) openProject(ctx context.Context, dir string, opts *agentOptions, front frontEnd) (*harness.Project, error) {
 	user, err := harness.LoadUser(a.dirs)
 	if err != nil {
 		return nil, err
 	}
-	options := harness.ProjectOptions{AllowWrite: opts.allowWrite, Terms: ledger.Terms{JobUSD: opts.budget}, Warn: a.notify}
-	if opts.readOnly || opts.allowWrite != nil {
-		opts.sandbox = cmp.Or(opts.sandbox, string(sandbox.Auto))
+	options := harness.ProjectOptions{
+		Dir: dir, Prompt: opts.prompt, AllowWrite: opts.allowWrite, Terms: ledger.Terms{JobUSD: opts.budget}, Warn: front.warn,
 	}
-	if options.Sandbox, err = sandbox.ParseMode(cmp.Or(opts.sandbox, string(sandbox.Off))); err != nil {
+	if opts.agentDir != "" {
+		options.Env = []string{"PI_CODING_AGENT_DIR=" + a.dirs.Pi}
+	}
+	mode := sandbox.Off
+	if opts.readOnly || opts.allowWrite != nil {
+		mode = sandbox.Auto
+	}
+	if options.Sandbox, err = sandbox.ParseMode(cmp.Or(opts.sandbox, string(mode))); err != nil {
 		return nil, err
 	}
-	if opts.approve {
-		options.Trust.Flag = trust.Trusted
+	if opts.approve || opts.noApprove {
+		options.Trust.Flag = trust.Of(opts.approve)
 	}
-	return harness.Open(ctx, user, options)
+	project, err := harness.Open(ctx, user, options)
+	if err == nil && opts.models != nil {
+		project.Settings.EnabledModels = opts.models
+	}
+	return project, err
 }
 
-func newConversation(ctx context.Context, project *harness.Project, opts agentOptions) (_ *harness.Harness, err error) {
-	name := cmp.Or(opts.model, project.Route("agent", "fast"))
-	if opts.apiKey != "" {
-		choice, err := project.Resolve(ctx, name)
-		if err != nil {
+func newConversation(ctx context.Context, project *harness.Project, s *session.Session, opts *agentOptions, front frontEnd) (*harness.Harness, error) {
+	choice, err := chooseModel(ctx, project, s, opts, front.route)
+	if err != nil {
+		if front.ui == nil || opts.model != "" || fault.ReasonOf(err) != fault.Usage {
 			return nil, err
 		}
-		project.Keys.Set(choice.Model.Provider, opts.apiKey, "--api-key")
+		project.Warn(err.Error())
+		choice.Model = nil
 	}
-	choice, err := project.Choose(ctx, name)
-	if err != nil {
-		return nil, err
+	options := harness.Options{
+		Model: choice.Model, Thinking: cmp.Or(opts.thinking, choice.Thinking), Session: s, UI: front.ui, Chat: front.chat, Yolo: opts.yolo,
+		Tools: harness.ToolOptions{Active: opts.tools, Exclude: opts.excludeTools, Scope: focus.Scope{ReadOnly: opts.readOnly}},
 	}
-	project.Warn(choice.Warning)
-	if opts.thinking != "" && !slices.Contains(llm.ThinkingLevels, llm.Thinking(opts.thinking)) {
-		return nil, fault.New(fault.Usage, "--thinking %q is not a level", opts.thinking).WithHint("use one of %v", llm.ThinkingLevels)
-	}
-
-	options := harness.Options{Model: choice.Model, Thinking: cmp.Or(llm.Thinking(opts.thinking), choice.Thinking), Yolo: opts.yolo}
-	options.Tools = harness.ToolOptions{Active: opts.tools, Scope: focus.Scope{ReadOnly: opts.readOnly}}
 	if options.Tools.Scope.Focus, err = focus.Compile(project.Dir, focus.Patterns{Globs: opts.focus}); err != nil {
 		return nil, err
 	}
 	if options.Tools.Scope.Protect, err = focus.Compile(project.Dir, focus.Patterns{Globs: opts.protect}); err != nil {
 		return nil, err
 	}
-	if !opts.noSession {
-		options.Session = project.Sessions("").New(project.Dir)
-	}
 	h, err := project.New(options)
 	if err != nil {
 		return nil, err
 	}
-	return h, h.CheckTools(opts.tools)
+	if err := h.CheckTools(opts.tools); err != nil {
+		return nil, err
+	}
+	if opts.name != "" {
+		_, err = s.SetName(opts.name)
+	}
+	return h, err
 }

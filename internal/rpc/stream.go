@@ -7,13 +7,16 @@ package rpc
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"sync"
 	"time"
 
 	"pcop/internal/agent"
+	"pcop/internal/harness"
 	"pcop/internal/llm"
+	"pcop/internal/secret"
 	"pcop/internal/session"
 )
 
@@ -22,9 +25,8 @@ const flushDelay = 5 * time.Millisecond
 
 // A Stream writes records. It is safe for concurrent use.
 type Stream struct {
-	mask func(string) string
-
 	mu       sync.Mutex
+	secrets  *secret.Masker
 	out      *bufio.Writer
 	err      error
 	line     bytes.Buffer
@@ -32,14 +34,30 @@ type Stream struct {
 	usage    llm.Usage // of the reply being streamed
 }
 
-// NewStream returns a Stream that writes to w, each line passed through mask.
-func NewStream(w io.Writer, mask func(string) string) *Stream {
+// NewStream returns a Stream that writes to w.
+func NewStream(w io.Writer) *Stream {
 	const pipeSize = 64 << 10
-	return &Stream{mask: mask, out: bufio.NewWriterSize(w, pipeSize)}
+	return &Stream{out: bufio.NewWriterSize(w, pipeSize)}
 }
 
-// Event writes an event if Pi's stream has it. Pass it to [agent.Hooks.Observe].
-func (s *Stream) Event(e agent.Event) {
+// Attach makes s write a conversation's events, with its keys masked. Pi's
+// stream has no place for notices, so they go to notify.
+func (s *Stream) Attach(h *harness.Harness, notify func(string)) {
+	s.mu.Lock()
+	s.secrets = h.Project.Secrets
+	s.mu.Unlock()
+	h.Hooks.Observe(func(e agent.Event) {
+		if notice, ok := e.(*agent.Notice); ok {
+			notify(notice.Text)
+		}
+		s.event(e)
+	})
+	// Work that nobody reads any more is not worth another request.
+	agent.Last(&h.Hooks, func(context.Context, *agent.BeforeTurn) error { return s.Flush() })
+}
+
+// event writes an event if Pi's stream has it.
+func (s *Stream) event(e agent.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch e := e.(type) {
@@ -139,7 +157,7 @@ func (s *Stream) write(kind string, fields any) {
 	} else if kind != "" {
 		line[brace] = ','
 	}
-	_, err := s.out.WriteString(s.mask(s.line.String()))
+	_, err := s.out.Write(s.secrets.MaskJSON(s.line.Bytes()))
 	s.fail(err)
 }
 

@@ -101,6 +101,15 @@ func (st Store) Copy(src *Session, h Header) (*Session, error) {
 	return s, s.flush()
 }
 
+// InMemory returns a copy of s that is never written, and nor are those that follow from it.
+func (s *Session) InMemory() *Session {
+	c := Store{Mask: s.store.Mask}.NewWith(s.header)
+	for _, e := range s.Entries() {
+		c.add(e)
+	}
+	return c
+}
+
 // Fork returns a new session, in the same store, that holds the branch which
 // ends at an entry, with its labels. With an empty id it has no entries.
 func (s *Session) Fork(id string) (*Session, error) {

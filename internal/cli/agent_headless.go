@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"pcop/internal/agent"
+	"pcop/internal/fault"
+	"pcop/internal/harness"
+	"pcop/internal/llm"
+	"pcop/internal/rpc"
+	"pcop/internal/session"
+	"pcop/internal/text"
+)
+
+// answer runs the prompts and prints the last reply or, with --mode json, every event.
+func (a *app) answer(ctx context.Context, opts *agentOptions) error {
+	if opts.resume {
+		return a.listSessions(ctx, opts)
+	}
+	return a.converse(ctx, opts, frontEnd{chat: opts.mode == modeJSON, route: "fast", warn: a.notify, run: func(h *harness.Harness, args []string) error {
+		piped, late, err := a.readStdin(ctx, args)
+		if err != nil {
+			return err
+		}
+		inputs, err := a.inputs(h.Project, args, piped)
+		if err != nil {
+			return err
+		}
+		if len(inputs) == 0 {
+			return fault.New(fault.Usage, "there is no prompt").WithHint("give one, as in: pcop -p \"Explain main.go\". `pcop --help` shows the commands")
+		}
+		show := a.showReply
+		if opts.mode == modeJSON {
+			show = a.showEvents
+		}
+		finish := show(h)
+		err = h.Start(ctx)
+		for i := 0; i < len(inputs) && err == nil; i++ {
+			err = h.Prompt(ctx, inputs[i])
+		}
+		if err = cmp.Or(err, finish()); err == nil && late() {
+			return fault.New(fault.Usage, "the piped input came too late, and the model did not see it").WithHint("add - as an argument to wait for it")
+		}
+		return err
+	}})
+}
+
+// showReply reports waits on stderr. finish prints the last reply, if there has been one.
+func (a *app) showReply(h *harness.Harness) (finish func() error) {
+	var reply *llm.Message
+	h.Hooks.Observe(func(e agent.Event) {
+		switch e := e.(type) {
+		case *agent.TurnEnd:
+			reply = e.Message
+		case *agent.Notice:
+			a.notify(e.Text)
+		case *agent.RetryStart:
+			wait := (time.Duration(e.DelayMS) * time.Millisecond).Round(100 * time.Millisecond)
+			a.notify(fmt.Sprintf("%s; trying again in %v (%d of %d)", text.Line(e.ErrorMessage, 200), wait, e.Attempt, e.MaxAttempts))
+		case *session.CompactionEnd:
+			h.Project.Warn(e.ErrorMessage)
+		}
+	})
+	return func() error {
+		if reply == nil || reply.Failed() || reply.Text() == "" {
+			return nil
+		}
+		answer := h.Project.Secrets.Mask(reply.Text())
+		if isTerminal(a.stdout) {
+			answer = text.Plain(answer)
+		}
+		_, err := fmt.Fprintln(a.stdout, answer)
+		return err
+	}
+}
+
+func (a *app) showEvents(h *harness.Harness) (finish func() error) {
+	stream := rpc.NewStream(a.stdout)
+	stream.Attach(h, a.notify)
+	stream.Header(h.Session().Header())
+	return stream.Flush
+}
+
+// serveRPC takes commands on stdin until it closes.
+func (a *app) serveRPC(ctx context.Context, opts *agentOptions) error {
+	if opts.resume {
+		return a.listSessions(ctx, opts)
+	}
+	stream := rpc.NewStream(a.stdout)
+	server := rpc.NewServer(a.stdin, stream)
+	return a.converse(ctx, opts, frontEnd{ui: server.UI(), chat: true, route: "smart", warn: a.notify, run: func(h *harness.Harness, args []string) error {
+		if len(args) > 0 {
+			return fault.New(fault.Usage, "--mode rpc takes no prompt or @file").WithHint(`send {"type": "prompt", "message": "..."} on stdin`)
+		}
+		stream.Attach(h, a.notify)
+		if err := h.Start(ctx); err != nil {
+			return err
+		}
+		return server.Serve(ctx, h)
+	}})
+}
