@@ -42,7 +42,7 @@ type ModelConfig struct {
 	Compat        json.RawMessage   `json:"compat"`
 	// Cost is raw because an override may give only some of the rates.
 	Cost json.RawMessage `json:"cost"`
-	// Levels hides a thinking level with null, and offers "xhigh" or "max" with a string.
+	// Levels hides a thinking level with null, and offers "xhigh" or "max" with a string, the provider's word for it.
 	Levels map[llm.Thinking]*string `json:"thinkingLevelMap"`
 }
 
@@ -163,6 +163,7 @@ func (e ModelConfig) apply(m *llm.Model) {
 	}
 	if e.Levels != nil {
 		had := m.Supported()
+		m.LevelNames = merged(m.LevelNames, e.Levels)
 		m.Levels = slices.DeleteFunc(slices.Clone(llm.ThinkingLevels), func(l llm.Thinking) bool {
 			value, named := e.Levels[l]
 			return value == nil && (named || !slices.Contains(had, l))
@@ -170,7 +171,7 @@ func (e ModelConfig) apply(m *llm.Model) {
 	}
 }
 
-func merged[V any](base, over map[string]V) map[string]V {
+func merged[K comparable, V any](base, over map[K]V) map[K]V {
 	if len(over) == 0 {
 		return base
 	}

@@ -21,7 +21,7 @@ const (
 // Sendable returns history as model may be sent it:
 //
 //   - It holds only user messages, replies and tool results, none of them empty,
-//     and neither starts nor ends with a reply. Failed replies are left out.
+//     and no reply is first, last or next to another. Failed replies are left out.
 //   - Each call has exactly one result, and the results follow their reply at
 //     once, in call order.
 //   - Replies of other models have no thinking or signatures, and call ids that
@@ -48,6 +48,7 @@ func Sendable(history []*Message, model *Model) []*Message {
 		if len(out) == 0 {
 			out = append(out, userText(noStart))
 		}
+		out = withQuestion(out)
 		reply := m
 		if m.API != model.API || m.Provider != model.Provider || m.Model != model.ID {
 			reply = handOff(m, ids)
@@ -60,10 +61,15 @@ func Sendable(history []*Message, model *Model) []*Message {
 			out = append(out, answer(sent[j], take(results, call.ID), model))
 		}
 	}
-	if len(out) > 0 && out[len(out)-1].Role == RoleAssistant {
-		out = append(out, userText(noQuestion))
+	return withQuestion(out)
+}
+
+// withQuestion returns history with something at its end for a model to answer.
+func withQuestion(history []*Message) []*Message {
+	if len(history) > 0 && history[len(history)-1].Role == RoleAssistant {
+		return append(history, userText(noQuestion))
 	}
-	return out
+	return history
 }
 
 // AsUser returns the user message that a model sees for m. It is nil for

@@ -65,10 +65,8 @@ func TestAnyHistoryBecomesOneThatProvidersTake(t *testing.T) {
 			t.Fatalf("calls %q have no result", open)
 		}
 		// A later turn must not change what was sent, or caches and signatures would break.
-		history = append(history, llm.NewMessage(llm.RoleUser, llm.Text("next")))
-		first := llm.Sendable(history, blindModel)
 		later := llm.Sendable(append(history, &llm.Message{Role: llm.RoleAssistant, Content: []llm.Block{{Type: llm.BlockToolCall, ID: "a"}}}), blindModel)
-		if !reflect.DeepEqual(first, later[:len(first)]) {
+		if !reflect.DeepEqual(sent, later[:len(sent)]) {
 			t.Fatal("the prefix changed")
 		}
 	})

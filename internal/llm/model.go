@@ -50,6 +50,8 @@ type Model struct {
 	MaxTokens     int      `json:"maxTokens"`
 	// Levels lists the thinking levels that a reasoning model takes, shallowest first.
 	Levels []Thinking `json:"thinkingLevels,omitempty"`
+	// LevelNames holds the provider's own word for a level, where the user has given one.
+	LevelNames map[Thinking]*string `json:"thinkingLevelMap,omitempty"`
 	// ThinkingBudget is set for older models that take a token budget in place of a level.
 	ThinkingBudget bool `json:"thinkingBudget,omitempty"`
 	// Compat holds the "compat" switches of Pi's models.json; each wire format reads its own.

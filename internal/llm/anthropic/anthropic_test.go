@@ -53,6 +53,16 @@ func TestAReplyGoesBackAsItCame(t *testing.T) {
 		`{"type":"text","text":"and?","cache_control":{"type":"ephemeral"}}]}]`)
 }
 
+func TestAStepOfManyCallsStillFindsTheCache(t *testing.T) {
+	req := wiretest.Request(llm.APIAnthropic)
+	reply := llm.NewReply(req)
+	for _, id := range "abcdefghijkl" {
+		reply.Content = append(reply.Content, llm.Block{Type: llm.BlockToolCall, ID: string(id), Name: "ls"})
+	}
+	wiretest.Answer(req, reply)
+	wiretest.Play(t, anthropic.New(), req, rich).Sent(t, "messages.#.content.#.cache_control.type", `[["ephemeral"],[],["ephemeral"]]`)
+}
+
 func TestThinkingFitsTheModel(t *testing.T) {
 	const adaptive = `{"type":"adaptive","display":"summarized"}`
 	all, fromLow := llm.ThinkingLevels, llm.ThinkingLevels[2:]

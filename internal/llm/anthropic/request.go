@@ -18,6 +18,7 @@ const (
 	version          = "2023-06-01"
 	defaultMaxTokens = 16384 // the API has no default
 	minBudget        = 1024
+	lookBack         = 18 // the server looks for a cached prefix 20 blocks before a mark
 )
 
 // compat holds the switches of models.json.
@@ -44,7 +45,7 @@ type thinking struct {
 }
 
 type output struct {
-	Effort llm.Thinking `json:"effort"`
+	Effort string `json:"effort"`
 }
 
 type tool struct {
@@ -97,7 +98,7 @@ func encode(req *llm.Request) (*wire.Post, error) {
 	for i, run := range runs {
 		body.Open(`{"role":"` + role(run[0]) + `","content":[`)
 		for j, m := range run {
-			if i == len(runs)-1 && j == len(run)-1 {
+			if j == len(run)-1 && endsPrefix(runs, i) {
 				body.Add(c.blocks(m, wire.Ephemeral)...)
 			} else {
 				body.AddMessage(m, func(m *llm.Message) []any { return c.blocks(m, nil) })
@@ -110,6 +111,16 @@ func encode(req *llm.Request) (*wire.Post, error) {
 	var err error
 	post.Body, err = body.Finish()
 	return post, err
+}
+
+// endsPrefix reports whether turn i gets a cache mark. The last turn does. So
+// does the one that had it a step ago, if the step is too long for the server
+// to look back over.
+func endsPrefix(turns [][]*llm.Message, i int) bool {
+	if i+3 == len(turns) {
+		return len(turns[i+1][0].Content)+len(turns[i+2]) >= lookBack
+	}
+	return i+1 == len(turns)
 }
 
 func role(m *llm.Message) string {
@@ -132,7 +143,7 @@ func (c compat) thinking(req *llm.Request) (*thinking, *output) {
 	if effort == llm.ThinkingMinimal {
 		effort = llm.ThinkingLow
 	}
-	return &thinking{Type: "adaptive", Display: "summarized"}, &output{effort}
+	return &thinking{Type: "adaptive", Display: "summarized"}, &output{wire.Effort(req, string(effort))}
 }
 
 // blocks returns the content that m adds to its turn, with cache on the last block.

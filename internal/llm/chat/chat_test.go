@@ -93,6 +93,13 @@ func TestDeepSeekAlwaysGetsReasoningContent(t *testing.T) {
 	replay(t, request("deepseek"), oneCall).Sent(t, "messages.1.reasoning_content", `""`)
 }
 
+func TestRolesAlternate(t *testing.T) {
+	req := request("llama.cpp")
+	reply := llm.NewMessage(llm.RoleAssistant, llm.Text("yes"))
+	req.Messages = append(req.Messages, llm.NewMessage(llm.RoleUser, llm.Text("again")), reply, reply)
+	wiretest.Play(t, chat.New(), req, oneCall).Sent(t, "messages.#.content", `["hi\nagain","yes","Continue.","yes","Continue."]`)
+}
+
 func TestMistral(t *testing.T) {
 	stream := deltas(`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]},{"type":"text","text":"Hi"}]}`) + oneCall
 	x := replay(t, request("mistral"), stream, llm.Block{Type: llm.BlockImage, MimeType: "image/png", Data: "AA=="})

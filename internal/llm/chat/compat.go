@@ -77,9 +77,9 @@ func (c *compat) setThinking(head object, req *llm.Request) {
 		return
 	}
 	on := req.Thinking != llm.ThinkingOff
-	effort, state := string(req.Thinking), "enabled"
+	effort, state := wire.Effort(req, string(req.Thinking)), "enabled"
 	if !on {
-		effort, state = "none", "disabled"
+		effort, state = wire.Effort(req, "none"), "disabled"
 	}
 	sendEffort := c.Effort && on
 	switch c.ThinkingFormat {
@@ -128,7 +128,7 @@ func (c *compat) templateKwargs(req *llm.Request) object {
 		case ref.Var == "thinking.budget" && on:
 			kwargs[name] = wire.Budget(req)
 		case on:
-			kwargs[name] = req.Thinking
+			kwargs[name] = wire.Effort(req, string(req.Thinking))
 		}
 	}
 	return kwargs

@@ -113,8 +113,15 @@ func (c *compat) head(req *llm.Request) object {
 }
 
 func (c *compat) addHistory(body *wire.Body, history []*llm.Message) {
-	runs := wire.Runs(history, wire.BothResults)
+	runs := wire.Runs(history, func(a, b *llm.Message) bool { return a.Role == b.Role })
 	for i, run := range runs {
+		if run[0].Role == llm.RoleUser && len(run) > 1 { // some chat templates refuse two in a row
+			joined := &llm.Message{Role: llm.RoleUser}
+			for _, m := range run {
+				joined.Content = append(joined.Content, m.Content...)
+			}
+			run = []*llm.Message{joined}
+		}
 		for j, m := range run {
 			if c.CacheControl == "anthropic" && i == len(runs)-1 && j == len(run)-1 {
 				body.Add(c.message(m, true))

@@ -128,10 +128,12 @@ func (c compat) thinking(req *llm.Request) *thinking {
 		return &thinking{Include: on, Budget: new(wire.Budget(req))}
 	case !on:
 		return &thinking{Level: "LOW"} // these models always think, and all take this level
-	case req.Thinking == llm.ThinkingMax:
-		return &thinking{Include: true, Level: "XHIGH"}
 	}
-	return &thinking{Include: true, Level: strings.ToUpper(string(req.Thinking))}
+	level := req.Thinking
+	if level == llm.ThinkingMax {
+		level = llm.ThinkingXHigh
+	}
+	return &thinking{Include: true, Level: strings.ToUpper(wire.Effort(req, string(level)))}
 }
 
 func (c compat) addHistory(body *wire.Body, history []*llm.Message) {

@@ -42,8 +42,8 @@ type request struct {
 }
 
 type reasoning struct {
-	Effort  llm.Thinking `json:"effort"`
-	Summary string       `json:"summary,omitempty"`
+	Effort  string `json:"effort"`
+	Summary string `json:"summary,omitempty"`
 }
 
 type tool struct {
@@ -125,13 +125,13 @@ func encode(req *llm.Request) (*wire.Post, error) {
 func reasoningFor(req *llm.Request) *reasoning {
 	switch {
 	case req.Thinking == llm.ThinkingOff && wire.CanStopThinking(req.Model):
-		return &reasoning{Effort: "none"}
+		return &reasoning{Effort: wire.Effort(req, "none")}
 	case req.Thinking == llm.ThinkingOff:
 		return nil
 	case req.Thinking == llm.ThinkingMinimal && len(req.Model.Levels) == 0:
-		return &reasoning{Effort: llm.ThinkingLow, Summary: "auto"} // only old models take minimal
+		return &reasoning{Effort: "low", Summary: "auto"} // only old models take minimal
 	}
-	return &reasoning{Effort: req.Thinking, Summary: "auto"}
+	return &reasoning{Effort: wire.Effort(req, string(req.Thinking)), Summary: "auto"}
 }
 
 func items(m *llm.Message) []any {
