@@ -175,7 +175,7 @@ func (t *tally) next(err error, policy Policy) (time.Duration, bool) {
 	delay := e.RetryAfter
 	if delay == 0 {
 		backoff := min(policy.Base<<min(t.strikes-1, 16), maxBackoff)
-		delay = backoff - rand.N(backoff/4+1) //nolint:gosec // Jitter need not be secret.
+		delay = backoff - rand.N(backoff/4+1)
 	}
 	if time.Now().Add(delay).Before(t.patience) {
 		return delay, true

@@ -47,7 +47,7 @@ func (w watchdog) stop()  { w.timer.Stop() }
 
 // A streamBody is the body of a response that should be an event stream.
 type streamBody struct {
-	ctx   context.Context //nolint:containedctx // It lives for one request, and says why a read failed.
+	ctx   context.Context // of the request; it says why a read failed
 	body  io.Reader
 	watch watchdog
 	tail  []byte // the last bytes read, where an error that is no event would be
