@@ -197,6 +197,7 @@ var (
 // readText returns a file's text. With errNotUTF8 it returns what could be read.
 func readText(path string) (string, error) {
 	content, err := text.ReadFile(path)
+	content = strings.ReplaceAll(content, "\r", "\n") // in Markdown, that too ends a line
 	switch {
 	case err != nil:
 		return "", cause(err)

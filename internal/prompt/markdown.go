@@ -17,7 +17,7 @@ type reference struct {
 }
 
 var (
-	referencePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)(@(?:\\ |[^\s\\])+)`) })
+	referencePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s\pZ])(@(?:\\ |[^\s\pZ\\])+)`) })
 	commentPattern   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->\n?`) })
 )
 

@@ -80,6 +80,11 @@ func TestContextFiles(t *testing.T) {
 			want:  []string{"a", "b"},
 		},
 		{
+			name:  "nor do old line ends, or spaces pasted from a page",
+			files: map[string]string{"project/CLAUDE.md": "---\rk: v\r---\ra\u00a0@b.md\u00a0too", "project/b.md": "b"},
+			want:  []string{"a", "b"},
+		},
+		{
 			name: "a worktree inside its repository",
 			dir:  "project/wt",
 			files: map[string]string{
