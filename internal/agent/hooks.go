@@ -91,6 +91,15 @@ func (h *Hooks) Emit(ctx context.Context, e Event) (err error) {
 	return err
 }
 
+// Show gives e to the observers alone, for something that has taken effect already.
+func (h *Hooks) Show(e Event) {
+	for _, k := range h.list() {
+		if k.phase == observing {
+			_ = k.handler(context.Background(), e) // an observer cannot fail
+		}
+	}
+}
+
 func (h *Hooks) list() []*hook {
 	if hooks := h.hooks.Load(); hooks != nil {
 		return *hooks

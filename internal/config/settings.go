@@ -53,6 +53,8 @@ type Resources struct {
 	Extensions []string `json:"extensions"`
 	Skills     []string `json:"skills"`
 	Prompts    []string `json:"prompts"`
+	// Packages are those that Pi has installed: each a source, or an object that holds one.
+	Packages []json.RawMessage `json:"packages"`
 }
 
 // LoadSettings reads the user's settings.json, with Pi's defaults for what it leaves out.

@@ -89,6 +89,8 @@ type Toolbox interface {
 	Builtin(name string) (*agent.Tool, error)
 	// Judge asks the firewall and the write scope, and no extension, about a call.
 	Judge(ctx context.Context, name string, args json.RawMessage) error
+	// BeforeWrite treats a change to a file as the write tool's: judged, and kept for undo.
+	BeforeWrite(ctx context.Context, path string) (after func() error, err error)
 }
 
 // Prompts is the system prompt, and what else the user's files define.
@@ -105,7 +107,6 @@ type PromptOptions struct {
 	Cwd          string            `json:"cwd"`
 	Custom       string            `json:"customPrompt,omitempty"`
 	Tools        []string          `json:"selectedTools"`
-	Snippets     map[string]string `json:"toolSnippets"`
 	Guidelines   []string          `json:"promptGuidelines"`
 	Append       string            `json:"appendSystemPrompt"`
 	Sections     map[string]string `json:"sections"`

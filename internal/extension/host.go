@@ -73,7 +73,7 @@ type Host struct {
 func (s *Set) Start(ctx context.Context, config Config) (*Host, error) {
 	h := &Host{Config: config, subscribed: map[string]func(){}}
 	h.set.Store(s)
-	funcs := node.Funcs(node.Env{Dir: h.Dir, Output: h.Output, Run: h.Run})
+	funcs := node.Funcs(node.Env{Dir: h.Dir, Output: h.Output, Run: h.Run, BeforeWrite: h.beforeWrite})
 	maps.Copy(funcs, h.hostFuncs())
 	maps.Copy(funcs, h.uiFuncs())
 	if h.Conversation != nil {

@@ -186,7 +186,7 @@ func (h *Host) Commands() []prompt.Command {
 
 // Command returns a func that runs the command that input names, as in
 // "/name arguments", or nil if it names none. A failure in the command's code
-// is reported as well as returned.
+// is reported, and not returned.
 func (h *Host) Command(input string) func(context.Context) error {
 	line, ok := strings.CutPrefix(input, "/")
 	if !ok {

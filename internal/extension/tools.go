@@ -92,6 +92,14 @@ func (h *Host) runTool(ctx context.Context, path, name string, call agent.Call) 
 	}
 }
 
+// beforeWrite counts what extensions write while one of their tools runs as the model's doing.
+func (h *Host) beforeWrite(ctx context.Context, path string) (after func() error, err error) {
+	for range h.calls.Range {
+		return h.Conversation.BeforeWrite(ctx, path)
+	}
+	return nil, nil
+}
+
 type callArgs struct {
 	node.Data
 	ID, Parent, Name string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,6 +52,7 @@ type Harness struct {
 	Tracker *prompt.Tracker
 	UI      agent.UI
 	toolbox
+	extensions extensions
 
 	opts   Options
 	client llm.Client
@@ -100,9 +102,12 @@ func (p *Project) New(opts Options) (*Harness, error) {
 	return h, nil
 }
 
-// Start opens the conversation, once the caller's hooks are in place.
+// Start loads the extensions and opens the conversation, once the caller's hooks are in place.
 func (h *Harness) Start(ctx context.Context) error {
 	if err := h.recordModel(); err != nil {
+		return err
+	}
+	if err := h.startExtensions(ctx); err != nil {
 		return err
 	}
 	return h.Hooks.Emit(ctx, &session.Start{Reason: session.ReasonStartup})
@@ -110,6 +115,8 @@ func (h *Harness) Start(ctx context.Context) error {
 
 // Close stops whatever is running and ends the conversation.
 func (h *Harness) Close(ctx context.Context) error {
+	h.extensions.closed.Store(true)
+	defer h.stopExtensions()
 	h.Abort()
 	h.Wait(context.WithoutCancel(ctx))
 	return h.Hooks.Emit(context.WithoutCancel(ctx), &session.Shutdown{Reason: session.ReasonQuit})
@@ -120,10 +127,19 @@ func (h *Harness) Client() llm.Client { return h.client }
 
 // Run runs a command as the model's own would be: judged by the firewall, and in the sandbox.
 func (h *Harness) Run(ctx context.Context, command shell.Command) (*shell.Result, error) {
-	if err := h.Project.Guard.Check(ctx, command.Script, h.caller()); err != nil {
+	return h.Project.run(ctx, h.Shell, h.caller(), command)
+}
+
+func (p *Project) run(ctx context.Context, runner *shell.Runner, caller guard.Caller, command shell.Command) (*shell.Result, error) {
+	line := command.Script
+	for _, word := range command.Argv {
+		line += " " + shell.Quote(word)
+	}
+	caller.Dir = p.Dirs.Abs(p.Dir, command.Dir)
+	if err := p.Guard.Check(ctx, strings.TrimPrefix(line, " "), caller); err != nil {
 		return nil, err
 	}
-	return h.Shell.Run(ctx, command)
+	return runner.Run(ctx, command)
 }
 
 // output is [Harness.Run] for a skill that quotes a command's output.

@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"pcop/internal/agent"
 	"pcop/internal/llm"
@@ -44,11 +45,14 @@ func (h *Harness) Prompt(ctx context.Context, in Input) error {
 	if err != nil {
 		return err
 	}
-	return submission.Run()
+	return cmp.Or(submission.Run(), h.awaitExtensions(ctx))
 }
 
 // Submit is the first half of [Harness.Prompt], for a caller that must answer before the run's events.
 func (h *Harness) Submit(ctx context.Context, in Input) (Submission, error) {
+	if command := h.extensionCommand(in); command != nil {
+		return idle(Handled), command(ctx)
+	}
 	m, err := h.interpret(ctx, in)
 	if m == nil {
 		return idle(Handled), err
@@ -58,6 +62,9 @@ func (h *Harness) Submit(ctx context.Context, in Input) (Submission, error) {
 
 // Queue holds an input for its Delivery, whether or not the agent is working. It starts no run.
 func (h *Harness) Queue(ctx context.Context, in Input) (Disposition, error) {
+	if h.extensionCommand(in) != nil {
+		return Handled, errors.New("an extension's command cannot be queued; send it as a prompt")
+	}
 	m, err := h.interpret(ctx, in)
 	if m == nil {
 		return Handled, err

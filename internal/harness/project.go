@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 
 	"pcop/internal/config"
+	"pcop/internal/extension"
 	"pcop/internal/fault"
 	"pcop/internal/guard"
 	"pcop/internal/keys"
@@ -39,10 +40,11 @@ import (
 // ProjectOptions describe a project, and what all its conversations share.
 type ProjectOptions struct {
 	Dir string // the working directory; by default the process's
-	// Trust holds what the caller knows or can ask: Flag, Handler and Ask.
+	// Trust holds what the caller knows or can ask: Flag and Ask.
 	Trust trust.Query
 	// Prompt holds what flags say of the prompt's files. Open adds the rest.
-	Prompt prompt.Options
+	Prompt     prompt.Options
+	Extensions ExtensionOptions
 
 	Sandbox    sandbox.Mode
 	AllowWrite []string
@@ -68,9 +70,12 @@ type Project struct {
 
 	opts      ProjectOptions
 	resources atomic.Pointer[prompt.Resources]
+	compiled  atomic.Pointer[extension.Set]
+	adding    sync.Mutex // held while resources_discover takes effect
 
 	mu       sync.Mutex
 	warnings []string
+	added    extension.Resources // by resources_discover
 }
 
 // Open prepares a project. It starts no process and sends no request. Close it when done.
@@ -84,7 +89,7 @@ func Open(ctx context.Context, user *User, opts ProjectOptions) (*Project, error
 	p.Secrets = secret.New()
 	user.Keys.Watch(func(key string) { p.Secrets.Add(key) })
 
-	for _, step := range []func(context.Context) error{p.decideTrust, p.loadResources, p.openGuard, p.openShell} {
+	for _, step := range []func(context.Context) error{p.decideTrust, p.loadResources, p.openGuard, p.openShell, p.openExtensions} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -134,8 +139,9 @@ func (p *Project) Warnings() []string {
 	return slices.Clone(p.warnings)
 }
 
-func (p *Project) decideTrust(context.Context) (err error) {
+func (p *Project) decideTrust(ctx context.Context) (err error) {
 	query := p.opts.Trust
+	query.Handler = func() (trust.Level, bool) { return p.askExtensionsForTrust(ctx) }
 	query.Dir, query.Dirs, query.Default = p.Dir, p.Dirs, p.Settings.DefaultProjectTrust
 	if p.Trust, err = trust.Decide(query); err != nil {
 		return err
@@ -152,6 +158,9 @@ func (p *Project) loadResources(context.Context) error {
 	opts.NoSkillCommands = !p.Settings.EnableSkillCommands
 	opts.Skills.User, opts.Skills.Project = p.Settings.User.Skills, p.Settings.Project.Skills
 	opts.Templates.User, opts.Templates.Project = p.Settings.User.Prompts, p.Settings.Project.Prompts
+	p.mu.Lock()
+	opts.Skills.Extra, opts.Templates.Extra = slices.Concat(opts.Skills.Extra, p.added.Skills), slices.Concat(opts.Templates.Extra, p.added.Templates)
+	p.mu.Unlock()
 	resources, err := prompt.Load(opts)
 	if err != nil {
 		return err

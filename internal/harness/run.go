@@ -101,8 +101,10 @@ func (h *Harness) SystemPrompt() prompt.Sections {
 // compose builds the system prompt. A conversation keeps the date of its first
 // day, so that the prefix which the provider has cached stays valid.
 func (h *Harness) compose(stored session.System) prompt.Sections {
-	frame := prompt.Frame{Tools: h.ActiveTools(), Job: h.opts.Job, Now: h.began}
-	sections := h.Project.Resources().Compose(frame)
+	return keepDate(h.Project.Resources().Compose(h.frame(h.ActiveTools())), stored)
+}
+
+func keepDate(sections prompt.Sections, stored session.System) prompt.Sections {
 	for _, old := range stored.Sections {
 		for i := range sections {
 			if old.Name == prompt.SectionDate && sections[i].Name == old.Name {

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"pcop/internal/agent"
+	"pcop/internal/extension"
 	"pcop/internal/fault"
 	"pcop/internal/focus"
 	"pcop/internal/guard"
@@ -33,12 +34,16 @@ type toolbox struct {
 
 	toolsMu sync.Mutex
 	all     []*agent.Tool
+	added   []extension.Tool // those of all that extensions have registered
+	judges  agent.Hooks      // the firewall and the scope alone, for what an extension does on the model's behalf
 }
 
 func (h *Harness) installTools() {
 	p, scope := h.Project, h.opts.Tools.Scope
 	scope.Dir, scope.Dirs, scope.Sandboxed = p.Dir, p.Dirs, p.Shell.Sandbox().Active()
 	scope.Install(&h.Hooks)
+	scope.Install(&h.judges)
+	p.Guard.Install(&h.judges, h.caller())
 	scraper.Install(&h.Hooks, scraper.Options{
 		Dir: p.Dir, Job: p.Account.Terms().Job, Secrets: p.Secrets, OnError: func(err error) { p.Warn(err.Error()) },
 	})

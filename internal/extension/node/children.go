@@ -130,7 +130,7 @@ func (c *children) run(ctx context.Context, a childArgs, command shell.Command) 
 
 func (c *children) exists(program, cwd string) bool {
 	if strings.Contains(program, "/") {
-		program = files{files{c.env.Dir}.abs(cmp.Or(cwd, "."))}.abs(program)
+		program = abs(abs(c.env.Dir, cmp.Or(cwd, ".")), program)
 	}
 	_, err := exec.LookPath(program)
 	return err == nil

@@ -22,8 +22,8 @@ import (
 // watchEvery is how often a watched path is looked at.
 const watchEvery = 100 * time.Millisecond
 
-// files is the file system, with relative paths starting at dir.
-type files struct{ dir string }
+// files is the file system, with relative paths starting at the Env's folder.
+type files struct{ Env }
 
 // fileArgs has the arguments of every file operation.
 type fileArgs struct {
@@ -48,9 +48,9 @@ func (f files) funcs() js.Funcs {
 	add := func(name string, fn func(context.Context, fileArgs) (any, error)) {
 		funcs["fs."+name] = js.Typed(func(ctx context.Context, a fileArgs) (any, error) {
 			given := a.Path
-			a.Path = f.abs(a.Path)
+			a.Path = abs(f.Dir, a.Path)
 			if name != "symlink" { // a link's target is kept as it is written
-				a.To = f.abs(a.To)
+				a.To = abs(f.Dir, a.To)
 			}
 			result, err := fn(ctx, a)
 			return result, systemError(err, name, given)
@@ -69,26 +69,62 @@ func (f files) funcs() js.Funcs {
 	get("realpath", func(a fileArgs) (any, error) { return filepath.EvalSymlinks(a.Path) })
 	get("readlink", func(a fileArgs) (any, error) { return os.Readlink(a.Path) })
 	get("mkdtemp", func(a fileArgs) (any, error) { return os.MkdirTemp(filepath.Split(a.Path)) })
-	do("write", writeFile)
+	change := func(name string, fn func(fileArgs) error, targets func(fileArgs) []string) {
+		add(name, func(ctx context.Context, a fileArgs) (any, error) {
+			return nil, f.announce(ctx, targets(a), func() error { return fn(a) })
+		})
+	}
+	path := func(a fileArgs) []string { return []string{a.Path} }
+	change("write", writeFile, path)
+	change("copyfile", copyFile, func(a fileArgs) []string { return []string{a.To} })
+	change("chmod", func(a fileArgs) error { return syscall.Chmod(a.Path, a.Mode) }, path)
+	change("symlink", func(a fileArgs) error { return os.Symlink(a.To, a.Path) }, path)
+	change("unlink", func(a fileArgs) error { return syscall.Unlink(a.Path) }, path)
+	change("rm", remove, func(a fileArgs) []string { return below(a.Path, a.Path) })
+	change("rename", func(a fileArgs) error { return os.Rename(a.Path, a.To) }, func(a fileArgs) []string {
+		return append(below(a.Path, a.Path), below(a.Path, a.To)...)
+	})
 	do("mkdir", makeDir)
-	do("copyfile", copyFile)
 	do("access", func(a fileArgs) error { return syscall.Access(a.Path, a.Mode) })
-	do("chmod", func(a fileArgs) error { return syscall.Chmod(a.Path, a.Mode) })
-	do("rename", func(a fileArgs) error { return os.Rename(a.Path, a.To) })
-	do("symlink", func(a fileArgs) error { return os.Symlink(a.To, a.Path) })
-	do("unlink", func(a fileArgs) error { return syscall.Unlink(a.Path) })
 	do("rmdir", func(a fileArgs) error { return syscall.Rmdir(a.Path) })
-	do("rm", remove)
 	add("watch", watch)
 	return funcs
 }
 
+// announce makes a change to targets, if BeforeWrite allows it for each.
+func (f files) announce(ctx context.Context, targets []string, change func() error) (err error) {
+	for _, target := range targets {
+		if f.BeforeWrite == nil {
+			break
+		}
+		after, refused := f.BeforeWrite(ctx, target)
+		if refused != nil {
+			return &js.Error{Code: "EACCES", Message: refused.Error()}
+		}
+		if after != nil {
+			defer func() { err = errors.Join(err, after()) }()
+		}
+	}
+	return change()
+}
+
+// below returns the files at or below root, as they would be named if root were at as.
+func below(root, as string) (found []string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // the change itself reports what is wrong
+		if name, _ := filepath.Rel(root, path); err == nil && !entry.IsDir() {
+			found = append(found, filepath.Join(as, name))
+		}
+		return nil
+	})
+	return found
+}
+
 // abs leaves an empty path empty: it names nothing, not the working directory.
-func (f files) abs(path string) string {
+func abs(dir, path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return f.dir + "/" + path
+	return dir + "/" + path
 }
 
 // systemError words a failed system call as Node does, since extensions test its code.

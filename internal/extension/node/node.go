@@ -28,6 +28,8 @@ type Env struct {
 	Dir    string    // the working directory
 	Output io.Writer // gets console.log and process.stdout, which must not mix with pcop's results
 	Run    Runner
+	// BeforeWrite, if set, is asked before a file is changed or removed. after may be nil.
+	BeforeWrite func(ctx context.Context, path string) (after func() error, err error)
 }
 
 // Funcs returns what the runtime's Node modules call.
@@ -45,7 +47,7 @@ func Funcs(env Env) js.Funcs {
 		"crypto.digest": js.Typed(digest),
 		"fetch":         js.Action(fetch),
 	}
-	maps.Copy(funcs, files{env.Dir}.funcs())
+	maps.Copy(funcs, files{env}.funcs())
 	maps.Copy(funcs, (&children{env: env}).funcs())
 	return funcs
 }

@@ -70,9 +70,11 @@ methods.repair = ({ path, name, args }) => {
 
 methods.command = async ({ path, name, args }, signal) => {
 	const { extension, found } = find("commands", path, name);
+	const { stopped } = extension;
 	try {
 		await extension.run(found.origin, () => found.value.handler(args, commandContext(signal)));
 	} catch (error) {
-		throw new Error(error instanceof Stopped ? error.message : extension.report("command", error, found.origin));
+		if (error instanceof Stopped && stopped) call("report", { path, during: "command", message: "it was stopped earlier" });
+		extension.report("command", error, found.origin);
 	}
 };

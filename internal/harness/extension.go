@@ -1,0 +1,196 @@
+package harness
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"pcop/internal/agent"
+	"pcop/internal/extension"
+	"pcop/internal/prompt"
+	"pcop/internal/session"
+)
+
+// extensions is a conversation's side of its extensions.
+type extensions struct {
+	host   atomic.Pointer[extension.Host] // nil while there is no extension
+	closed atomic.Bool
+	latest atomic.Pointer[work] // of the newest run, which may have released the conversation but not ended
+
+	mu       sync.Mutex
+	shutdown chan struct{}
+	started  []chan error // work that extensions started, and that nobody has waited for
+}
+
+// startExtensions runs the project's extensions, if there are any.
+func (h *Harness) startExtensions(ctx context.Context) error {
+	set := h.Project.compiled.Load()
+	if set.Empty() {
+		return nil
+	}
+	// As in Pi, each session gets fresh instances. This comes before their own handlers.
+	agent.On(&h.Hooks, func(ctx context.Context, e *session.Start) error {
+		if e.Reason == session.ReasonStartup || e.Reason == session.ReasonReload {
+			return nil
+		}
+		return h.Extensions().Load(ctx, h.Project.compiled.Load())
+	})
+	config := h.Project.extensionConfig()
+	config.UI, config.Run, config.Hooks, config.Conversation, config.Report = h.UI, h.Run, &h.Hooks, extended{h}, h.reportFailure
+	if config.Mode == extension.Terminal && h.UI != nil {
+		config.Output = notices{h}
+	}
+	host, err := set.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	h.extensions.host.Store(host)
+
+	agent.Last(&h.Hooks, func(ctx context.Context, e *session.Start) error {
+		reason := session.ReasonStartup
+		if e.Reason == session.ReasonReload {
+			reason = e.Reason
+		}
+		found, err := host.Resources(ctx, reason)
+		if err != nil {
+			return err
+		}
+		return h.Project.addResources(ctx, found)
+	})
+	agent.Last(&h.Hooks, func(context.Context, *agent.Start) error {
+		h.extensions.latest.Store(h.current())
+		return nil
+	})
+	return extension.CheckFlags(config.Flags, host.Infos())
+}
+
+func (h *Harness) stopExtensions() {
+	if host := h.Extensions(); host != nil {
+		host.Close()
+	}
+}
+
+// Extensions returns the conversation's running extensions, or nil if it has none.
+func (h *Harness) Extensions() *extension.Host { return h.extensions.host.Load() }
+
+// Reload reads the extensions, skills, templates and instructions again. If an
+// extension no longer compiles, those that are running stay.
+func (h *Harness) Reload(ctx context.Context) error {
+	if h.Busy() {
+		return ErrBusy
+	}
+	set, err := h.Project.compileExtensions()
+	if err == nil {
+		err = h.Project.loadResources(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	h.tell(ctx, &session.Shutdown{Reason: session.ReasonReload})
+	h.Project.compiled.Store(set)
+	if host := h.Extensions(); host != nil {
+		err = host.Load(ctx, set)
+	} else {
+		err = h.startExtensions(ctx)
+	}
+	h.tell(ctx, &session.Start{Reason: session.ReasonReload})
+	return err
+}
+
+// Commands returns all that can follow a slash: extensions' commands, templates and skills.
+func (h *Harness) Commands() []prompt.Command {
+	commands := h.Project.Resources().Commands()
+	if host := h.Extensions(); host != nil {
+		commands = slices.Concat(host.Commands(), commands)
+	}
+	return commands
+}
+
+// extensionCommand returns the extension's command that an input names, or nil.
+func (h *Harness) extensionCommand(in Input) func(context.Context) error {
+	if host := h.Extensions(); host != nil && !in.Literal {
+		return host.Command(in.Text)
+	}
+	return nil
+}
+
+// ShutdownRequested is closed when an extension has asked pcop to exit, and the conversation is idle.
+func (h *Harness) ShutdownRequested() <-chan struct{} {
+	h.extensions.mu.Lock()
+	defer h.extensions.mu.Unlock()
+	if h.extensions.shutdown == nil {
+		h.extensions.shutdown = make(chan struct{})
+	}
+	return h.extensions.shutdown
+}
+
+func (h *Harness) requestShutdown() {
+	requested := h.ShutdownRequested()
+	h.extensions.mu.Lock()
+	defer h.extensions.mu.Unlock()
+	select {
+	case <-requested:
+	default:
+		close(h.extensions.shutdown)
+	}
+}
+
+// reportFailure makes an extension's failure a warning, and an event for front ends.
+func (h *Harness) reportFailure(f *extension.Failure) {
+	h.Project.Warn(f.Error())
+	h.tell(context.Background(), f)
+}
+
+// inBackground does work for an extension, once the run that the extension was called from has ended.
+func (h *Harness) inBackground(work func() error) {
+	done := make(chan error, 1)
+	h.extensions.mu.Lock()
+	// A front end with a UI never waits for these: it has seen how they ended in the events.
+	h.extensions.started = append(slices.DeleteFunc(h.extensions.started, func(c chan error) bool { return len(c) > 0 && h.UI != nil }), done)
+	h.extensions.mu.Unlock()
+	latest := h.extensions.latest.Load()
+	go func() {
+		if latest != nil {
+			<-latest.done
+		}
+		done <- work()
+	}()
+}
+
+// awaitExtensions waits for the work that extensions have started, and returns its first error.
+func (h *Harness) awaitExtensions(ctx context.Context) (first error) {
+	if h.Extensions() == nil {
+		return nil
+	}
+	defer context.AfterFunc(ctx, h.Abort)()
+	for {
+		h.extensions.mu.Lock()
+		started := h.extensions.started
+		h.extensions.started = nil
+		h.extensions.mu.Unlock()
+		if len(started) == 0 {
+			h.Wait(ctx) // for a compaction
+			return first
+		}
+		for _, done := range started {
+			select {
+			case err := <-done:
+				if first == nil {
+					first = err
+				}
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+	}
+}
+
+// notices shows what extensions print, which would tear a full-screen display.
+type notices struct{ h *Harness }
+
+func (n notices) Write(p []byte) (int, error) {
+	n.h.UI.Show(agent.Display{Kind: agent.DisplayNotify, Text: n.h.Project.Secrets.Mask(strings.TrimRight(string(p), "\n"))})
+	return len(p), nil
+}

@@ -1,0 +1,147 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"pcop/internal/agent"
+	"pcop/internal/extension"
+	"pcop/internal/llm"
+	"pcop/internal/paths"
+	"pcop/internal/prompt"
+	"pcop/internal/session"
+)
+
+// SetTools puts extensions' tools beside the built-in ones, or in their place,
+// and switches on those that are new.
+func (x extended) SetTools(added []extension.Tool) {
+	active := x.ActiveTools()
+	x.toolsMu.Lock()
+	x.all = x.Files.All()
+	for _, tool := range added {
+		named := func(other *agent.Tool) bool { return other.Name == tool.Name }
+		if i := slices.IndexFunc(x.all, named); i >= 0 {
+			x.all[i] = tool.Tool
+		} else {
+			x.all = append(x.all, tool.Tool)
+		}
+		known := slices.ContainsFunc(x.added, func(old extension.Tool) bool { return named(old.Tool) })
+		if !known && x.startsActive(tool) {
+			active = append(active, tool.Name)
+		}
+	}
+	x.added = added
+	x.toolsMu.Unlock()
+	x.SetActiveTools(active)
+}
+
+func (x extended) startsActive(tool extension.Tool) bool {
+	var names []string
+	if !tool.Inactive || slices.Contains(adjust(nil, x.Project.Settings.DefaultTools), tool.Name) {
+		names = []string{tool.Name}
+	}
+	names = adjust(names, x.opts.Tools.Active)
+	if x.opts.Tools.Scope.ReadOnly {
+		names = readOnly(names, x.Shell.Sandbox().Active())
+	}
+	return slices.ContainsFunc(names, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, tool.Name) })
+}
+
+func (x extended) Activate(names []string) { x.SetActiveTools(names) }
+
+func (x extended) CallTool(ctx context.Context, parentID string, call llm.Block) (agent.Result, bool) {
+	return x.Agent.CallTool(ctx, parentID, call, x.Agent.Settings().Tools)
+}
+
+func (x extended) Builtin(name string) (*agent.Tool, error) {
+	found, err := x.Files.Tools(name)
+	if err != nil {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+func (x extended) Judge(ctx context.Context, name string, args json.RawMessage) error {
+	return x.judges.Emit(ctx, &agent.ToolCall{CallRef: agent.CallRef{ToolName: name}, Input: args})
+}
+
+// BeforeWrite leaves files outside the project alone: there an extension keeps its own state.
+func (x extended) BeforeWrite(ctx context.Context, path string) (after func() error, err error) {
+	if path = paths.Real(path); !paths.Within(x.Project.Root, path) {
+		return nil, nil
+	}
+	args, _ := json.Marshal(map[string]string{"path": path}) // strings always encode
+	if err := x.Judge(ctx, "write", args); err != nil || x.opts.Tools.BeforeWrite == nil {
+		return nil, err
+	}
+	return x.opts.Tools.BeforeWrite(path)
+}
+
+// frame returns what a conversation with these tools adds to the system prompt.
+func (h *Harness) frame(tools []string) prompt.Frame {
+	frame := prompt.Frame{Tools: tools, Job: h.opts.Job, Now: h.began}
+	h.toolsMu.Lock()
+	defer h.toolsMu.Unlock()
+	for _, tool := range h.added {
+		if !slices.Contains(tools, tool.Name) {
+			continue
+		}
+		if tool.Snippet != "" {
+			frame.Snippets = append(frame.Snippets, tool.Name+": "+tool.Snippet)
+		}
+		for _, line := range tool.Guidelines {
+			if !slices.Contains(frame.Guidelines, line) {
+				frame.Guidelines = append(frame.Guidelines, line)
+			}
+		}
+	}
+	return frame
+}
+
+func (x extended) PromptOptions() extension.PromptOptions {
+	r := x.Project.Resources()
+	options := extension.PromptOptions{
+		Cwd: x.Project.Dir, Tools: x.ActiveTools(), Guidelines: []string{}, Sections: map[string]string{},
+		ContextFiles: []extension.ContextFile{}, Skills: []extension.Skill{},
+	}
+	if r.System != nil {
+		options.Custom = r.System.Text
+	}
+	for i, file := range r.Append {
+		if i > 0 {
+			options.Append += "\n\n"
+		}
+		options.Append += file.Text
+	}
+	for _, file := range r.Context {
+		options.ContextFiles = append(options.ContextFiles, extension.ContextFile{Path: file.Path, Content: file.Text})
+	}
+	for _, skill := range r.ListedSkills(options.Tools) {
+		options.Skills = append(options.Skills, extension.Skill{Name: skill.Name, Description: skill.Description, Path: skill.Source.Path})
+	}
+	return options
+}
+
+func (x extended) RenderPrompt(options extension.PromptOptions) string {
+	r := *x.Project.Resources()
+	r.System, r.Append, r.Context, r.Skills = nil, []prompt.File{{Text: options.Append}}, nil, nil
+	if options.Custom != "" {
+		r.System = &prompt.File{Text: options.Custom}
+	}
+	for _, file := range options.ContextFiles {
+		r.Context = append(r.Context, prompt.File{Path: file.Path, Text: file.Content})
+	}
+	for _, skill := range options.Skills {
+		r.Skills = append(r.Skills, prompt.Skill{Name: skill.Name, Description: skill.Description, Source: prompt.SourceInfo{Path: skill.Path}})
+	}
+	frame := x.frame(options.Tools)
+	frame.Guidelines = append(frame.Guidelines, options.Guidelines...)
+	for _, name := range slices.Sorted(maps.Keys(options.Sections)) {
+		frame.Extra = append(frame.Extra, prompt.Section{Name: name, Text: options.Sections[name]})
+	}
+	return keepDate(r.Compose(frame), session.ReplaySystem(x.Agent.History())).String()
+}
