@@ -1,0 +1,246 @@
+//go:build peers
+
+package test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/tidwall/gjson"
+
+	"pcop/internal/testkit"
+	"pcop/internal/testkit/modelserver"
+)
+
+// A conversation is played to Pi and to pcop, which must print the same records.
+type conversation struct {
+	name     string
+	format   modelserver.Format // Anthropic's by default
+	settings string
+	replies  []string
+	prompts  []string                            // for --mode json
+	drive    func(c *rpcClient, u *testkit.User) // for --mode rpc
+}
+
+const (
+	quickRetries    = `{"retry": {"baseDelayMs": 1, "maxRetries": 2}}`
+	earlyCompaction = `{"retry": {"baseDelayMs": 1}, "compaction": {"keepRecentTokens": 5}}`
+	// Both programs' summarizers have "summar" or "notes" in their system prompts.
+	piSummary   = `{"system": "context summarization", "loop": true, "text": "A summary."}`
+	pcopSummary = `{"system": "hand-over notes", "loop": true, "text": "A summary."}`
+	// held runs until the test writes the file "go".
+	held = `{"tool": "bash", "args": {"command": "until [ -e go ]; do sleep 0.01; done; echo went"}}`
+	full = `"usage": {"input": 5000000, "output": 5}`
+)
+
+func conversations() []conversation {
+	tools := []string{
+		`{"thinking": "Write it first.", "text": "Writing.", "chunk": 9, "tool": "write", "args": {"path": "a.txt", "content": "one\n"}}`,
+		`{"tool": "edit", "args": {"path": "a.txt", "edits": [{"oldText": "one", "newText": "two"}]}}`,
+		`{"tool": "read", "args": {"path": "a.txt"}}`,
+		`{"tool": "bash", "args": {"command": "cat a.txt"}}`,
+		`{"text": "Done.", "chunk": 3}`,
+	}
+	return []conversation{
+		{name: "tools", replies: tools, prompts: []string{"Go"}},
+		{name: "tools-chat", format: modelserver.Chat, replies: tools, prompts: []string{"Go"}},
+		{name: "tools-gemini", format: modelserver.Gemini, replies: tools, prompts: []string{"Go"}},
+		{name: "tools-responses", format: modelserver.Responses, replies: tools, prompts: []string{"Go"}},
+		{name: "failed-calls", prompts: []string{"Go", "Again"}, replies: []string{
+			`{"calls": [{"tool": "nothing", "args": {}}, {"tool": "read", "args": {}}, {"tool": "bash", "args": {"command": "exit 3"}}]}`,
+			`{"text": "One."}`, `{"text": "Two."}`,
+		}},
+		{name: "retry", settings: quickRetries, prompts: []string{"Go"}, replies: []string{`{"error": "overloaded", "times": 2}`, `{"text": "At last."}`}},
+		{name: "retry-in-vain", settings: quickRetries, prompts: []string{"Go"}, replies: []string{`{"error": "overloaded"}`}},
+		{name: "bad-request", prompts: []string{"Go"}, replies: []string{`{"error": "invalid"}`}},
+		{name: "compaction-after-a-run", settings: earlyCompaction, prompts: []string{"First", "Second request, and a long one"}, replies: []string{
+			`{"text": "One."}`, `{"text": "Two.", ` + full + `}`, piSummary, pcopSummary,
+		}},
+		{name: "compaction-on-overflow", settings: earlyCompaction, prompts: []string{"First", "Second request, and a long one"}, replies: []string{
+			`{"text": "One."}`, `{"error": "overflow"}`, piSummary, pcopSummary, `{"when": "A summary.", "text": "It fits."}`,
+		}},
+		{name: "compaction-between-turns", settings: `{"compaction": {"keepRecentTokens": 30}}`, prompts: []string{"First", "Second " + strings.Repeat("word ", 40)}, replies: []string{
+			`{"text": "One."}`, `{"tool": "bash", "args": {"command": "echo hi"}, ` + full + `}`, piSummary, pcopSummary, `{"when": "A summary.", "loop": true, "text": "It fits."}`,
+		}},
+		{
+			name: "parallel-calls",
+			replies: []string{
+				`{"calls": [` + held + `, {"tool": "bash", "args": {"command": "echo quick"}}]}`, `{"text": "Both ran."}`,
+			},
+			drive: func(c *rpcClient, u *testkit.User) {
+				c.do("prompt", `"message":"Go"`)
+				c.await("type", "tool_execution_end")
+				u.Write("go", "")
+				c.await("type", "agent_settled")
+			},
+		},
+		{
+			name:    "steering",
+			replies: []string{held, `{"text": "Steered."}`, `{"text": "Steered again."}`, `{"text": "Followed up."}`},
+			drive: func(c *rpcClient, u *testkit.User) {
+				c.do("prompt", `"message":"Go"`)
+				c.await("type", "tool_execution_start")
+				c.call("prompt", `"message":"Too early"`)
+				c.do("steer", `"message":"Dropped"`)
+				c.do("clear_queue")
+				c.do("follow_up", `"message":"Later"`)
+				c.do("steer", `"message":"Left"`)
+				c.do("prompt", `"message":"Right"`, `"streamingBehavior":"steer"`)
+				c.do("get_state")
+				u.Write("go", "")
+				c.await("type", "agent_settled")
+			},
+		},
+		{
+			name:    "abort",
+			replies: []string{`{"error": "stall", "text": "Half"}`, `{"text": "Whole."}`},
+			drive: func(c *rpcClient, _ *testkit.User) {
+				c.do("prompt", `"message":"Go"`)
+				c.await("assistantMessageEvent.type", "text_delta")
+				c.do("abort")
+				c.do("get_last_assistant_text")
+			},
+		},
+		{name: "sessions", settings: earlyCompaction, replies: []string{`{"text": "Reply {{turn}}.", "repeat": true}`, piSummary, pcopSummary}, drive: driveSessions},
+		{name: "settings", replies: []string{`{"text": "Unused."}`}, drive: driveSettings},
+	}
+}
+
+func driveSessions(c *rpcClient, u *testkit.User) {
+	c.do("get_last_assistant_text")
+	c.call("compact")
+	c.prompt("First")
+	c.do("bash", `"command":"echo hi; exit 2"`)
+	c.prompt("Second request, and a long one")
+	c.do("set_session_name", `"name":"Trial"`)
+	c.call("set_session_name", `"name":" "`)
+	first := c.do("get_state").Get("sessionFile").Str
+	c.do("get_messages")
+	c.do("get_tree")
+	c.do("get_entries", member("since", c.do("get_entries").Get("entries.3.id").Str))
+	c.call("get_entries", `"since":"nothing"`)
+	c.do("get_last_assistant_text")
+	c.do("get_session_stats")
+	c.do("export_html", member("outputPath", u.Path("page.html")))
+	c.do("clone")
+	c.do("fork", member("entryId", c.do("get_fork_messages").Get("messages.1.entryId").Str))
+	c.do("get_messages")
+	c.call("fork", `"entryId":"nothing"`)
+	c.do("new_session")
+	c.do("get_entries")
+	c.do("switch_session", member("sessionPath", first))
+	c.do("compact", `"customInstructions":"Be brief"`)
+	c.do("get_messages")
+	c.do("get_entries")
+}
+
+func driveSettings(c *rpcClient, _ *testkit.User) {
+	provider, id, _ := strings.Cut(modelserver.Anthropic.Model(), "/")
+	c.do("get_available_thinking_levels")
+	c.do("set_thinking_level", `"level":"low"`)
+	c.do("cycle_thinking_level")
+	c.do("set_model", member("provider", provider), member("modelId", id))
+	c.call("set_model", member("provider", provider), `"modelId":"nothing"`)
+	c.do("cycle_model")
+	c.do("get_available_models")
+	c.do("set_steering_mode", `"mode":"all"`)
+	c.do("set_follow_up_mode", `"mode":"all"`)
+	c.do("set_auto_compaction", `"enabled":false`)
+	c.do("set_auto_retry", `"enabled":false`)
+	c.do("abort_retry")
+	c.do("abort_bash")
+	c.do("abort")
+	c.do("get_commands")
+	c.do("get_state")
+	c.call("dance")
+	c.send("{not json")
+	c.await("command", "parse")
+}
+
+func TestPeerPiPrintsTheSameRecords(t *testing.T) {
+	for _, talk := range conversations() {
+		t.Run(talk.name, func(t *testing.T) {
+			t.Parallel()
+			want, got := talk.play(t, "pi"), talk.play(t, "pcop")
+			if strings.Count(want, "\n") < 8 {
+				t.Fatalf("Pi printed only:\n%s", want)
+			}
+			if got != want {
+				t.Error(udiff.Unified("pi", "pcop", want, got))
+			}
+		})
+	}
+}
+
+// play returns a program's records, a line each, without what may differ.
+func (talk conversation) play(t *testing.T, program string) string {
+	t.Helper()
+	user, format := testkit.NewPeerUser(t), cmp.Or(talk.format, modelserver.Anthropic)
+	replies := slices.Clone(talk.replies)
+	for i, reply := range replies { // so that the counts do not depend on each program's prompt
+		if !strings.Contains(reply, `"usage"`) {
+			replies[i] = `{"usage": {"input": 100, "cacheRead": 2000, "output": 30}, ` + reply[1:]
+		}
+	}
+	user.Use(modelserver.Play(t, replies...), format)
+	user.Write("~/.pi/agent/settings.json", cmp.Or(talk.settings, "{}"))
+	user.Write("~/.pi/agent/prompts/greet.md", "---\ndescription: Say hello\n---\nHello $1")
+	args := []string{"--model", format.Model(), "--models", format.Model()}
+
+	var records []gjson.Result
+	if talk.drive != nil {
+		c := startRPC(t, user, program, args...)
+		talk.drive(c, user)
+		c.close()
+		records = c.records
+	} else {
+		out := user.Capture(user.Cmd(program, slices.Concat(args, []string{"--mode", "json"}, talk.prompts)...))
+		records = gjson.Get(out.Stdout, "..@this").Array()
+	}
+	var lines strings.Builder
+	for _, record := range records {
+		if value := settle("", record.Value()); value != nil {
+			line, _ := json.Marshal(value)
+			fmt.Fprintf(&lines, "%s %s\n", record.Get("type").Str, strings.ReplaceAll(string(line), filepath.Dir(user.Project), ""))
+		}
+	}
+	return lines.String()
+}
+
+// settle returns a record, or the part of one under key, without what may
+// differ. Everything that it takes out is listed in docs/pi.md.
+func settle(key string, value any) any {
+	switch v := value.(type) {
+	case []any:
+		for i := range v {
+			v[i] = settle(key, v[i])
+		}
+	case map[string]any:
+		if v["type"] == "tool_execution_update" { // how many there are is a matter of timing
+			return nil
+		}
+		if v["role"] == "system" {
+			return "system"
+		}
+		for k := range v {
+			v[k] = settle(k, v[k])
+		}
+	case float64:
+		if slices.Contains([]string{"timestamp", "durationMs", "delayMs"}, key) {
+			return "number"
+		}
+		return math.Round(v*1e9) / 1e9
+	case string:
+		if slices.Contains([]string{"timestamp", "id", "parentId", "targetId", "entryId", "leafId", "firstKeptEntryId", "sessionId", "sessionFile", "toolCallId", "responseId", "thinkingSignature", "errorMessage", "finalError", "error"}, key) {
+			return "string"
+		}
+	}
+	return value
+}
