@@ -79,7 +79,8 @@ func (s *Server) read(in io.Reader) {
 // Serve carries out commands until the input or ctx ends, and then stops any
 // work. The error is the context's cause, or that of the last run if it failed.
 func (s *Server) Serve(ctx context.Context, h *harness.Harness) error {
-	s.h, s.handlers = h, s.commands()
+	s.h = h
+	s.handlers = s.commands()
 	work, stop := context.WithCancelCause(ctx)
 	err := s.take(work)
 	stop(&fault.Error{Reason: fault.Interrupted, Err: harness.ErrAborted})
