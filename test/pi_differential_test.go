@@ -202,7 +202,9 @@ func (talk conversation) play(t *testing.T, program string) string {
 		records = c.records
 	} else {
 		out := user.Capture(user.Cmd(program, slices.Concat(args, []string{"--mode", "json"}, talk.prompts)...))
-		records = gjson.Get(out.Stdout, "..@this").Array()
+		for line := range strings.Lines(out.Stdout) {
+			records = append(records, gjson.Parse(line))
+		}
 	}
 	var lines strings.Builder
 	for _, record := range records {
@@ -225,6 +227,13 @@ func settle(key string, value any) any {
 	case map[string]any:
 		if v["type"] == "tool_execution_update" { // how many there are is a matter of timing
 			return nil
+		}
+		// Pi prints a reply that it is still filling in, so how much is there is a matter of timing too.
+		if v["type"] == "message_update" {
+			v["usage"] = v["usage"] != nil
+		}
+		if m, ok := v["message"].(map[string]any); ok && v["type"] == "message_start" && m["role"] == "assistant" {
+			v["message"] = map[string]any{"role": m["role"], "api": m["api"], "provider": m["provider"], "model": m["model"]}
 		}
 		if v["role"] == "system" {
 			return "system"
