@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pcop/internal/fault"
+	"pcop/internal/guard/walk"
 )
 
 // Config is the "guard" key of the user's config.yaml or a project's .pi/pcop.yaml.
@@ -56,7 +57,7 @@ func (c Config) Validate() error {
 		}
 	}
 	for i, command := range c.Exempt {
-		if _, ok := plainWords(command); !ok {
+		if !walk.IsPlain(command) {
 			return bad("exempt", i, fmt.Sprintf("%q is not one plain command", command),
 				`give the refused command alone, with no pipe, list, redirect or $(...), as in "dropdb app_test"`)
 		}

@@ -16,6 +16,8 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
+	"sync"
 
 	"pcop/internal/paths"
 )
@@ -37,7 +39,9 @@ type Options struct {
 
 // A Guard judges commands and file accesses. It is safe for concurrent use.
 type Guard struct {
-	opts Options
+	opts      Options
+	userRules []rule
+	places    func() *places // looked up on first use
 }
 
 // New returns a Guard. Both configs must have passed [Config.Validate].
@@ -48,7 +52,14 @@ func New(opts Options) *Guard {
 	if opts.Mask == nil {
 		opts.Mask = func(s string) string { return s }
 	}
-	return &Guard{opts: opts}
+	return &Guard{
+		opts: opts,
+		userRules: slices.Concat(
+			userRules("user.deny", Deny, opts.User.Deny), userRules("project.deny", Deny, opts.Project.Deny),
+			userRules("user.confirm", Confirm, opts.User.Confirm), userRules("project.confirm", Confirm, opts.Project.Confirm),
+		),
+		places: sync.OnceValue(func() *places { return findPlaces(opts) }),
+	}
 }
 
 // A Caller says where calls run and how doubtful ones are settled. The zero
@@ -75,12 +86,12 @@ const (
 
 // Command judges a bash command line. It never runs any part of it.
 func (g *Guard) Command(command string, caller Caller) Verdict {
-	return g.judgeCommand(command, cmp.Or(caller.Dir, g.opts.Workspace), caller.FreezeGit)
+	return g.newJudge(caller).command(command, cmp.Or(caller.Dir, g.opts.Workspace))
 }
 
 // File judges a file tool's access to path, which may be relative or start with "~".
 func (g *Guard) File(access Access, path string, caller Caller) Verdict {
-	return g.judgeFile(access, path, cmp.Or(caller.Dir, g.opts.Workspace))
+	return g.newJudge(caller).file(access, path, cmp.Or(caller.Dir, g.opts.Workspace))
 }
 
 // Check returns nil if command may run, and otherwise a [*Refusal], which it logs.

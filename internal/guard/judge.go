@@ -1,27 +1,173 @@
 package guard
 
 import (
+	"net/url"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
-	"pcop/internal/paths"
+	"pcop/internal/guard/argv"
+	"pcop/internal/guard/walk"
+	"pcop/internal/text"
 )
 
-func (g *Guard) judgeCommand(command, _ string, _ bool) Verdict {
-	if _, err := syntax.NewParser().Parse(strings.NewReader(command), ""); err != nil || len(command) > MaxCommand {
-		return Verdict{Confirm, "shell.unreadable", command, "cannot be read as bash", "correct its syntax"}
-	}
-	return Verdict{}
+// maxPart is the length in bytes of the offending part in a verdict.
+const maxPart = 160
+
+var doubts = [...]rule{
+	walk.Unreadable: {
+		id: "shell.unreadable", level: Confirm, why: "is not valid bash, so it cannot be checked",
+		instead: "correct its syntax; look for an unclosed quote, bracket or heredoc",
+	},
+	walk.UnknownProgram: {
+		id: "shell.unknown-program", level: Confirm, why: "runs whatever is in a variable that this command does not set",
+		instead: "name the program, or set the variable in the same command, as in `tool=make; $tool test`",
+	},
+	walk.FetchedCode: {
+		id: "shell.fetched-code", level: Confirm, why: "runs downloaded or decoded text that nobody has read",
+		instead: "save it with `curl -fsSLo /tmp/install.sh URL`, read it, then `sh /tmp/install.sh`",
+	},
+	walk.ForkBomb: {
+		id: "system.fork-bomb", level: Deny, why: "starts copies of itself until the machine stalls",
+		instead: "start a fixed number, as in `for i in 1 2 3 4; do ./worker & done`",
+	},
+	walk.TooComplex: {
+		id: "shell.too-complex", level: Deny, why: "nests or expands too far to be checked",
+		instead: "split it into several commands",
+	},
 }
 
-func (g *Guard) judgeFile(access Access, path, dir string) Verdict {
-	if access != List && paths.Within(g.opts.Dirs.Home+"/.ssh", paths.Real(g.opts.Dirs.Abs(dir, path))) {
-		return Verdict{Deny, "protected-path.credentials", path, "is protected", "ask the user"}
-	}
-	return Verdict{}
+var tooLong = rule{
+	id: "shell.too-long", level: Deny, why: "is over the limit of 1 MB for a command",
+	instead: "put the data in a file with the write tool, and give the command its path",
 }
 
-func plainWords(command string) ([]string, bool) {
-	return strings.Fields(command), !strings.ContainsAny(command, "|;&<>")
+// A judge reaches the verdict on one command line or file access.
+type judge struct {
+	*Guard
+	freezeGit bool
+	verdict   Verdict
+
+	candidates map[string][]candidate // by program
+	real       map[string]string      // folders, with their symbolic links resolved
+
+	// What the earlier commands of the line did:
+	branch  string            // checked out this branch
+	links   map[string]string // made these symbolic links
+	secrets map[string]bool   // put credentials in these files
+}
+
+// A candidate is a pattern whose program has matched.
+type candidate struct {
+	rule *rule
+	rest string
+}
+
+// A call is a command under judgement.
+type call struct {
+	*walk.Command
+	*judge
+}
+
+func (c *call) parse(valued string) argv.Args { return argv.Parse(c.Args, valued) }
+
+func (g *Guard) newJudge(caller Caller) *judge {
+	return &judge{
+		Guard: g, freezeGit: caller.FreezeGit,
+		candidates: map[string][]candidate{}, real: map[string]string{}, links: map[string]string{}, secrets: map[string]bool{},
+	}
+}
+
+func (j *judge) command(command, dir string) Verdict {
+	if len(command) > MaxCommand {
+		j.refuse(&tooLong, command)
+		return j.verdict
+	}
+	places := j.places()
+	walk.Walk(command, walk.Options{
+		Dir: dir, Home: places.home, Root: places.repository, Getenv: j.opts.Getenv, Skip: j.opts.User.Exempt,
+	}, j)
+	return j.verdict
+}
+
+func (j *judge) file(access Access, path, dir string) Verdict {
+	if access == List {
+		return j.verdict
+	}
+	op := map[Access]operation{Read: show, Search: showTree, Write: write}[access]
+	c := &call{Command: &walk.Command{Dir: dir, Source: path}, judge: j}
+	// The tools take "@path" and file URLs for the path itself.
+	plain := strings.TrimPrefix(path, "@")
+	if u, err := url.Parse(plain); err == nil && u.Scheme == "file" {
+		plain = u.Path
+	}
+	c.judgeTouches([]touch{{op, path}, {op, c.expandHome(plain)}, {op, j.opts.Dirs.Abs(dir, plain)}})
+	return j.verdict
+}
+
+// refuse records a verdict, unless one as strict stands already.
+func (j *judge) refuse(r *rule, part string) {
+	if r.level > j.verdict.Level {
+		part = strings.Map(func(r rune) rune {
+			if strings.ContainsRune(walk.Unresolved+walk.Some, r) {
+				return '…'
+			}
+			return r
+		}, j.opts.Mask(part))
+		j.verdict = Verdict{Level: r.level, Rule: r.id, Part: text.Line(part, maxPart), Why: r.why, Instead: r.instead}
+	}
+}
+
+// Doubt implements [walk.Observer].
+func (j *judge) Doubt(d walk.Doubt, source string) { j.refuse(&doubts[d], source) }
+
+// Run implements [walk.Observer].
+func (j *judge) Run(command *walk.Command) string {
+	if j.verdict.Level == Deny {
+		return ""
+	}
+	c := &call{command, j}
+	for _, candidate := range j.candidatesFor(c.Name) {
+		if candidate.rule.level > j.verdict.Level && candidate.rule.applies(c, candidate.rest) {
+			j.refuse(candidate.rule, c.Source)
+		}
+	}
+	targets := c.judgeTouches(c.touches())
+	c.noteBranch()
+	c.noteLink()
+	return c.trackSecrets(targets)
+}
+
+func (j *judge) candidatesFor(program string) []candidate {
+	found, ok := j.candidates[program]
+	if ok {
+		return found
+	}
+	for _, rules := range [][]rule{j.userRules, builtinRules()} {
+		for i := range rules {
+			for _, pattern := range rules[i].commands {
+				if programs, rest, _ := strings.Cut(pattern, " "); matchesWord(programs, program) {
+					found = append(found, candidate{&rules[i], rest})
+				}
+			}
+		}
+	}
+	j.candidates[program] = found
+	return found
+}
+
+func (c *call) judgeTouches(touches []touch) (targets []*target) {
+	rules := builtinRules()
+	for _, touch := range touches {
+		for _, t := range c.resolve(touch) {
+			if c.verdict.Level == Deny {
+				return nil
+			}
+			for i := range rules {
+				if r := &rules[i]; r.touches != nil && r.level > c.verdict.Level && r.touches(t) {
+					c.refuse(r, c.Source)
+				}
+			}
+			targets = append(targets, t)
+		}
+	}
+	return targets
 }

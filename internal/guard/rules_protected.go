@@ -1,0 +1,50 @@
+package guard
+
+import (
+	"path"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+var protectedRules = []rule{
+	{
+		id: "protected-path.credentials", level: Deny, why: "changes the files that the user logs in or boots with",
+		instead: "use a file of your own, as in `ssh-keygen -f /tmp/key` or `ssh -o UserKnownHostsFile=/tmp/hosts HOST`, or ask the user to make the change",
+		touches: func(t *target) bool { return t.alters(t.places().credentials...) },
+	},
+	{
+		id: "protected-path.credentials", level: Deny, why: "changes the user's keys or logins",
+		instead: "pass settings for one command, as in `AWS_REGION=eu-west-1 aws s3 ls`, or " + askTheUser,
+		commands: []string{
+			"aws configure set|import", "gpg|gpg2 --delete-secret-key*|--delete-secret-and-public-key*", "chpasswd|vipw",
+			"sudo -e|--edit /etc/sudoers*|/etc/passwd|/etc/shadow",
+		},
+	},
+	{
+		id: "protected-path.credentials", level: Deny, why: "changes who may act as root", instead: "check the file with `visudo -c`, and " + askTheUser,
+		commands: []string{"visudo"}, unless: "-c|--check",
+	},
+	{
+		id: "protected-path.agent", level: Deny, why: "changes the agent's own settings, keys, records or extensions",
+		instead: "write the proposed file elsewhere, as in `cp new.yaml /tmp/proposed.yaml`, and ask the user to put it in place",
+		touches: func(t *target) bool { return t.alters(t.places().own...) },
+	},
+	{
+		id: "protected-path.claude", level: Confirm, why: "changes Claude Code's settings, which can turn this firewall off",
+		instead: "show the user the change, and let them make it",
+		touches: func(t *target) bool { return t.alters(t.places().claude...) },
+	},
+	{
+		id: "protected-path.configured", level: Deny, why: "changes a path that is listed under guard.protect",
+		instead: "leave it as it is, and tell the user what you would change",
+		touches: altersConfigured,
+	},
+}
+
+func altersConfigured(t *target) bool {
+	globs := t.places().configured
+	return t.alters(globs...) || t.changes() && !t.guessed && slices.ContainsFunc(globs, func(glob string) bool {
+		return doublestar.MatchUnvalidated(path.Join(glob, "**"), t.path)
+	})
+}
