@@ -70,7 +70,7 @@ func largeWrite() scenario {
 	return scenario{
 		name: "write", about: "a 100 KB write, in 16-character deltas",
 		server: modelserver.Options{Chunk: 16, Reply: func(r *modelserver.Request) script.Reply {
-			if r.Messages[len(r.Messages)-1].ToolName == "write" {
+			if r.Last().ToolName == "write" {
 				return script.Reply{Text: "Written."}
 			}
 			return script.Reply{Calls: []script.Call{script.NewCall("write", map[string]any{"path": "big.txt", "content": content()})}}

@@ -92,13 +92,18 @@ func (t *trial) sample() (sample, error) {
 	}, nil
 }
 
-const meterFlag = "-meter"
+const (
+	meterFlag    = "-meter"
+	commandLimit = 2 * time.Minute // ends an agent that loops on its script
+)
 
 // meter runs a command and appends its reading to log. It is a process of its
 // own because Linux starts a child's peak memory at its parent's, and the model
 // server would hide pcop's.
 func meter(log string, argv []string) int {
-	cmd := exec.CommandContext(context.Background(), argv[0], argv[1:]...)
+	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	start := time.Now()
 	if err := cmd.Run(); cmd.ProcessState == nil {

@@ -49,11 +49,11 @@ func (c *chat) say(ctx context.Context, said string) string {
 	if err != nil {
 		return string(llm.KindOf(err)) + "! " + strings.TrimPrefix(err.Error(), c.req.Model.ID)
 	}
-	got := m.Text()
+	got := []byte(m.Text())
 	for _, call := range m.ToolCalls() {
-		got += fmt.Sprintf("%s %s %s;", call.ID, call.Name, call.Arguments)
+		got = fmt.Appendf(got, "%s %s %s;", call.ID, call.Name, call.Arguments)
 	}
-	return got
+	return string(got)
 }
 
 func TestChoosesReplies(t *testing.T) {

@@ -74,6 +74,17 @@ type Request struct {
 // JSON returns the value at a gjson path in the body.
 func (r *Request) JSON(path string) gjson.Result { return r.json.Get(path) }
 
+// Last returns the newest user message or tool result. Pi and Claude Code may
+// put system messages after it.
+func (r *Request) Last() *llm.Message {
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role != llm.RoleSystem {
+			return m
+		}
+	}
+	return nil
+}
+
 // Totals sum up what a Server has seen.
 type Totals struct {
 	Requests  int       `json:"requests"`
