@@ -30,7 +30,7 @@ func TestPeerPiSendsAndStoresTheSame(t *testing.T) {
 			`messages.#(content.0.type=="tool_result").content.#.{tool_use_id,content,cache_control}`,
 		}},
 		{modelserver.Gemini, gemini.New(), []string{`contents`, `systemInstruction.parts`, `generationConfig.thinkingConfig`, `tools.0.functionDeclarations.#.name`}},
-		{modelserver.Responses, responses.New(), []string{`model`, `store`, `include`, `input.#(type%"*")#|#(type!="configuration_update")#`, `input.#(role=="user")`, `tools.#.{type,name}`}},
+		{modelserver.Responses, responses.New(), []string{`model`, `store`, `include`, `input.#(role=="user")`, `input.#(id)#`, `input.#(call_id)#`}},
 		{modelserver.Chat, chat.New(), []string{`model`, `thinking`, `reasoning_effort`, `stream_options`, `messages.#(role!="user")#`, `tools.#.function.name`}},
 	} {
 		t.Run(string(c.format), func(t *testing.T) {

@@ -55,9 +55,21 @@ func TestEachFormatOutlastsPassingFaults(t *testing.T) {
 	const write = `"tool": "write", "args": {"path": "half.txt", "content": "never"}`
 	inEachFormat(t, []string{
 		`{"error": "rate_limit"}`, `{"error": "overloaded"}`, `{"error": "empty"}`, `{"error": "cut", ` + write + `}`,
-		`{"stop": "length", ` + write + `}`,
+		`{"tool": "bash", "args": {"command": "true"}}`,
 		`{"error": "midstream", ` + write + `}`, `{"error": "server"}`, `{"thinking": "Only this.", "times": 1}`,
 		`{"tool": "bash", "args": "{\"command\": \"touch broken.txt"}`,
+		`{"tool": "bash", "args": {"command": "echo files: $(ls)."}}`,
+		`{"text": "{{result}}"}`,
+	}, func(t *testing.T, user *testkit.User, _ *modelserver.Server, format modelserver.Format) {
+		if out := user.Run("pcop", "-p", "-m", format.Model(), "Go"); strings.TrimSpace(out.Stdout) != "files: ." {
+			t.Errorf("printed %q", out.Stdout)
+		}
+	})
+}
+
+func TestNoFormatRunsACutOffCall(t *testing.T) {
+	inEachFormat(t, []string{
+		`{"stop": "length", "calls": [{"tool": "bash", "args": {"command": "touch whole"}}, {"tool": "bash", "args": {"command": "touch half"}}]}`,
 		`{"tool": "bash", "args": {"command": "echo files: $(ls)."}}`,
 		`{"text": "{{result}}"}`,
 	}, func(t *testing.T, user *testkit.User, _ *modelserver.Server, format modelserver.Format) {
