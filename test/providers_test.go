@@ -57,7 +57,7 @@ func TestEachFormatOutlastsPassingFaults(t *testing.T) {
 		`{"error": "rate_limit"}`, `{"error": "overloaded"}`, `{"error": "empty"}`, `{"error": "cut", ` + write + `}`,
 		`{"tool": "bash", "args": {"command": "true"}}`,
 		`{"error": "midstream", ` + write + `}`, `{"error": "server"}`, `{"thinking": "Only this.", "times": 1}`,
-		`{"tool": "bash", "args": "{\"command\": \"touch broken.txt"}`,
+		`{"tool": "bash", "args": "{\"command\": \"touch broken.txt", "times": 1}`,
 		`{"tool": "bash", "args": {"command": "echo files: $(ls)."}}`,
 		`{"text": "{{result}}"}`,
 	}, func(t *testing.T, user *testkit.User, _ *modelserver.Server, format modelserver.Format) {

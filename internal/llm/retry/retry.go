@@ -116,7 +116,7 @@ func (c *Client) Stream(ctx context.Context, req *llm.Request, emit func(llm.Del
 		}
 		t.retries++
 		emit(llm.Delta{Type: llm.DeltaRetry, Retry: &llm.Retry{
-			Failed: reply, Attempt: t.retries, MaxAttempts: max(policy.Retries, t.retries), Delay: delay,
+			Failed: reply, Attempt: t.retries, MaxAttempts: t.retries + max(t.left, 0), Delay: delay,
 		}})
 		select {
 		case <-time.After(delay):
@@ -150,6 +150,7 @@ type tally struct {
 	retries    int
 	strikes    int // outages and refusals that count against the policy
 	flaws      int
+	left       int // retries after the next one, for failures like the last
 	passedOver int // refusals while the provider served others
 	served     int // the provider's count of replies at the last refusal
 }
@@ -162,7 +163,8 @@ func (t *tally) next(err error, policy Policy) (time.Duration, bool) {
 	}
 	if e.Flawed {
 		t.flaws++
-		return 0, t.flaws <= policy.Retries
+		t.left = policy.Retries - t.flaws
+		return 0, t.left >= 0
 	}
 	if r, ok := errors.AsType[*refusal](err); ok && r.served != t.served {
 		t.served = r.served
@@ -171,6 +173,7 @@ func (t *tally) next(err error, policy Policy) (time.Duration, bool) {
 		}
 	}
 	t.strikes++
+	t.left = policy.Retries - t.strikes
 
 	delay := e.RetryAfter
 	if delay == 0 {
@@ -180,5 +183,5 @@ func (t *tally) next(err error, policy Policy) (time.Duration, bool) {
 	if time.Now().Add(delay).Before(t.patience) {
 		return delay, true
 	}
-	return delay, t.strikes <= policy.Retries && (policy.MaxWait == 0 || e.RetryAfter <= policy.MaxWait)
+	return delay, t.left >= 0 && (policy.MaxWait == 0 || e.RetryAfter <= policy.MaxWait)
 }
