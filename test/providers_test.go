@@ -2,6 +2,7 @@ package test
 
 import (
 	"math"
+	"os"
 	"strings"
 	"testing"
 
@@ -37,11 +38,11 @@ func TestEachFormatDoesATaskAtTheRightCost(t *testing.T) {
 	}
 	inEachFormat(t, []string{
 		`{"thinking": "Look first.", "calls": [{"tool": "read", "args": {"path": "a.txt"}}, {"tool": "read", "args": {"path": "missing"}}], ` + usage + `}`,
-		`{"expect": "teh", "chunk": 3, "thinking": "A slip.", "text": "Fixing.", "tool": "edit", "args": {"path": "a.txt", "edits": [{"oldText": "teh", "newText": "thé"}]}, ` + usage + `}`,
+		`{"expect": "thx", "chunk": 3, "thinking": "A slip.", "text": "Fixing.", "tool": "edit", "args": {"path": "a.txt", "edits": [{"oldText": "thx", "newText": "thé"}]}, ` + usage + `}`,
 		`{"calls": [{"tool": "bash", "args": {"command": "cat a.txt"}}, {"tool": "bash", "args": {"command": "printf ' \\377\\n'"}}], ` + usage + `}`,
 		`{"expect": "thé end", "text": "Fixed.", ` + usage + `}`,
 	}, func(t *testing.T, user *testkit.User, _ *modelserver.Server, format modelserver.Format) {
-		user.Write("a.txt", "teh end\n")
+		user.Write("a.txt", "thx end\n")
 		if out := user.Run("pcop", "-p", "-m", format.Model(), "--thinking", "high", "Fix a.txt"); out.Stdout != "Fixed.\n" || user.Read("a.txt") != "thé end\n" {
 			t.Errorf("printed %q and left %q", out.Stdout, user.Read("a.txt"))
 		}
@@ -57,7 +58,6 @@ func TestEachFormatOutlastsPassingFaults(t *testing.T) {
 		`{"error": "rate_limit"}`, `{"error": "overloaded"}`, `{"error": "empty"}`, `{"error": "cut", ` + write + `}`,
 		`{"tool": "bash", "args": {"command": "true"}}`,
 		`{"error": "midstream", ` + write + `}`, `{"error": "server"}`, `{"thinking": "Only this.", "times": 1}`,
-		`{"tool": "bash", "args": "{\"command\": \"touch broken.txt", "times": 1}`,
 		`{"tool": "bash", "args": {"command": "echo files: $(ls)."}}`,
 		`{"text": "{{result}}"}`,
 	}, func(t *testing.T, user *testkit.User, _ *modelserver.Server, format modelserver.Format) {
@@ -75,6 +75,22 @@ func TestNoFormatRunsACutOffCall(t *testing.T) {
 	}, func(t *testing.T, user *testkit.User, _ *modelserver.Server, format modelserver.Format) {
 		if out := user.Run("pcop", "-p", "-m", format.Model(), "Go"); strings.TrimSpace(out.Stdout) != "files: ." {
 			t.Errorf("printed %q", out.Stdout)
+		}
+	})
+}
+
+func TestNoFormatRunsBrokenArguments(t *testing.T) {
+	inEachFormat(t, []string{
+		`{"tool": "bash", "args": "{\"command\": \"touch broken"}`,
+		`{"expect": "did not run", "text": "Sorry."}`,
+	}, func(t *testing.T, user *testkit.User, _ *modelserver.Server, format modelserver.Format) {
+		code := 0
+		if format == modelserver.Gemini { // it parses calls itself, and fails each attempt
+			code = 1
+		}
+		user.Exits(code, "pcop", "-p", "-m", format.Model(), "Go")
+		if _, err := os.Stat(user.Path("broken")); err == nil {
+			t.Error("the command ran")
 		}
 	})
 }

@@ -56,7 +56,7 @@ type Price struct {
 	Tiers []Tier `json:"tiers,omitempty"`
 }
 
-// A Tier's rates apply to the whole of a request whose prompt is longer than Above.
+// A Tier holds the rates that apply to the whole of a request whose prompt is longer than Above.
 type Tier struct {
 	Rates
 	Above int `json:"inputTokensAbove"`

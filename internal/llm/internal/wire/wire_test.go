@@ -29,8 +29,13 @@ const (
 
 func ignore(llm.Delta) {}
 
-func send(ctx context.Context, req *llm.Request, resp *http.Response) (*llm.Message, *llm.Error) {
-	reply, err := wiretest.Via(chat.New(), func(*http.Request) (*http.Response, error) { return resp, nil }).Stream(ctx, req, ignore)
+// send answers req a byte at a time.
+func send(ctx context.Context, req *llm.Request, status int, body string, header ...string) (*llm.Message, *llm.Error) {
+	reply, err := wiretest.Via(chat.New(), func(*http.Request) (*http.Response, error) {
+		resp := wiretest.Response(status, body, header...)
+		resp.Body = io.NopCloser(iotest.OneByteReader(resp.Body))
+		return resp, nil
+	}).Stream(ctx, req, ignore)
 	e, _ := errors.AsType[*llm.Error](err)
 	return reply, e
 }
@@ -79,7 +84,7 @@ func TestErrorsAreJudgedByWhatToDo(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			req := wiretest.Request(llm.APIChat)
-			_, e := send(t.Context(), req, wiretest.Response(c.status, c.body, c.header...))
+			_, e := send(t.Context(), req, c.status, c.body, c.header...)
 			if e.Kind != c.kind || e.RetryAfter != c.delay {
 				t.Errorf("%d %s: %s after %v, want %s after %v", c.status, c.body, e.Kind, e.RetryAfter, c.kind, c.delay)
 			}
@@ -95,10 +100,8 @@ func TestErrorsAreJudgedByWhatToDo(t *testing.T) {
 
 func TestAnyLineEndingAndAnySplit(t *testing.T) {
 	for _, eol := range []string{"\n", "\r\n", "\r"} {
-		resp := wiretest.Response(200, "")
 		stream := ": wait\n\ndata: ping\n\nevent: x\ndata:" + hello + "\n\ndata: " + stop
-		resp.Body = io.NopCloser(iotest.OneByteReader(strings.NewReader(strings.ReplaceAll(stream, "\n", eol))))
-		if reply, e := send(t.Context(), wiretest.Request(llm.APIChat), resp); e != nil || reply.Text() != "Hello" {
+		if reply, e := send(t.Context(), wiretest.Request(llm.APIChat), 200, strings.ReplaceAll(stream, "\n", eol)); e != nil || reply.Text() != "Hello" {
 			t.Errorf("%q: %q, %v", eol, reply.Text(), e)
 		}
 	}
