@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"pcop/internal/llm"
 	"pcop/internal/paths"
@@ -25,6 +26,7 @@ type Settings struct {
 	ShellPath            string                  `json:"shellPath"`
 	ShellCommandPrefix   string                  `json:"shellCommandPrefix"`
 	EnableSkillCommands  bool                    `json:"enableSkillCommands"`
+	HTTPIdleTimeoutMS    any                     `json:"httpIdleTimeoutMs"` // a number, or "disabled"
 
 	Retry struct {
 		Enabled     bool `json:"enabled"`
@@ -82,6 +84,15 @@ func (s *Settings) overlay(path string, resources *Resources) error {
 		*Settings
 		*Resources
 	}{s, resources})
+}
+
+// Silence returns the idle time-out as an [llm.Request] takes it.
+func (s *Settings) Silence() time.Duration {
+	if s.HTTPIdleTimeoutMS == "disabled" || s.HTTPIdleTimeoutMS == 0.0 {
+		return -1
+	}
+	ms, _ := s.HTTPIdleTimeoutMS.(float64)
+	return time.Duration(ms * float64(time.Millisecond))
 }
 
 // Model returns the name of Pi's default model, or "".

@@ -58,7 +58,7 @@ func (p *Project) newClient() llm.Client {
 		if err != nil {
 			return llm.NewReply(req).Fail(ctx, err)
 		}
-		signed.Auth = auth
+		signed.Auth, signed.Silence = auth, p.Settings.Silence()
 		reply, err := client.Stream(ctx, &signed, emit)
 		// A server may quote the key that it refuses.
 		reply.ErrorMessage = p.Secrets.Mask(reply.ErrorMessage)
