@@ -125,7 +125,8 @@ func caches(dirs paths.Dirs) map[string][]string {
 		"cargo":  {cargo + "/registry", cargo + "/git", env("CARGO_TARGET_DIR", "")},
 		"uv":     {env("UV_CACHE_DIR", "")},
 		"pip":    {env("PIP_CACHE_DIR", "")},
-		"java":   {"~/.m2/repository", "~/.m2/wrapper", env("GRADLE_USER_HOME", "~/.gradle")},
+		"mvn":    {"~/.m2/repository", "~/.m2/wrapper"},
+		"gradle": {env("GRADLE_USER_HOME", "~/.gradle")},
 		"dotnet": {"~/.nuget/packages"},
 		"ccache": {env("CCACHE_DIR", "")},
 	}
@@ -145,7 +146,8 @@ func (l *layout) createCaches() {
 		if tool == "" || len(missing) == 0 {
 			continue
 		}
-		if _, err := exec.LookPath(tool); err == nil {
+		wrapper := filepath.Join(l.project, tool+"w") // as gradlew and mvnw
+		if _, err := exec.LookPath(tool); err == nil || exists(wrapper) {
 			for _, folder := range missing {
 				_ = os.MkdirAll(folder, 0o755) // the tool will report a home that it cannot write
 			}

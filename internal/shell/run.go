@@ -21,6 +21,8 @@ import (
 const (
 	// drainTime is how long output is awaited from children that outlive the shell.
 	drainTime = 100 * time.Millisecond
+	// quickTime is how long most commands take at most.
+	quickTime = 50 * time.Millisecond
 	// graceTime is how long a command has between SIGTERM and SIGKILL.
 	graceTime = 500 * time.Millisecond
 	// maxArgument is a little under what Linux allows in one argument.
@@ -255,21 +257,29 @@ func (run *running) wait(ctx context.Context, res *Result) error {
 		run.process.stop()
 	})
 
-	outputs := []*Output{&res.Output, &res.Stderr}
-	var readers sync.WaitGroup
-	for i, s := range run.streams {
-		readers.Go(func() { *outputs[i] = s.collect() })
+	var state *os.ProcessState
+	var err error
+	reap := sync.OnceFunc(func() {
+		state, err = run.child.Wait()
+		if !spare() {
+			res.Canceled = ctx.Err() != nil
+			res.TimedOut = !res.Canceled
+			<-stopped
+		}
+		for _, s := range run.streams {
+			_ = s.pipe.SetReadDeadline(time.Now().Add(drainTime)) // fails once the reader is done
+		}
+	})
+	// The end of the output is usually the end of the command. Only a slow one
+	// is worth a thread that waits beside the reader.
+	defer time.AfterFunc(quickTime, reap).Stop()
+	var stderr sync.WaitGroup
+	if len(run.streams) > 1 {
+		stderr.Go(func() { res.Stderr = run.streams[1].collect() })
 	}
-	state, err := run.child.Wait()
-	if !spare() {
-		res.Canceled = ctx.Err() != nil
-		res.TimedOut = !res.Canceled
-		<-stopped
-	}
-	for _, s := range run.streams {
-		_ = s.pipe.SetReadDeadline(time.Now().Add(drainTime)) // fails once the reader is done
-	}
-	readers.Wait()
+	res.Output = run.streams[0].collect()
+	reap()
+	stderr.Wait()
 	for _, f := range run.inputs {
 		f.Close()
 	}
