@@ -108,9 +108,18 @@ func GitRoot(dir string) string {
 
 // WorkspaceDir creates a folder below the project's [Workspace] and returns it.
 func WorkspaceDir(project, name string) (string, error) {
-	dir := filepath.Join(project, Workspace, name)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	// A repository or a sandboxed command may have put links here, which we must not write through.
+	root, err := os.OpenRoot(project)
+	if err != nil {
 		return "", err
 	}
-	return dir, os.WriteFile(filepath.Join(project, Workspace, ".gitignore"), []byte("*\n"), 0o644)
+	defer root.Close()
+	if err := root.MkdirAll(filepath.Join(Workspace, name), 0o755); err != nil {
+		return "", err
+	}
+	ignore := filepath.Join(Workspace, ".gitignore")
+	if _, err = root.Lstat(ignore); err != nil {
+		err = root.WriteFile(ignore, []byte("*\n"), 0o644)
+	}
+	return filepath.Join(project, Workspace, name), err
 }

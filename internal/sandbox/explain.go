@@ -96,6 +96,12 @@ func (s *Sandbox) refusal(limits Limits, path string) string {
 	case p.temp != "" && slices.Contains(s.layout.temps, filepath.Dir(path)):
 		return fmt.Sprintf("the sandbox stopped access to %s: use $TMPDIR for temporary files, or the user can pass --allow-write PATH", name)
 	}
+	for _, g := range p.write {
+		if i := slices.IndexFunc(g.holes, func(hole string) bool { return paths.Within(filepath.Dir(path), hole) }); i >= 0 && g.holds(path) {
+			return fmt.Sprintf("the sandbox stopped access to %s: commands cannot add or remove files in a folder that also holds %s; "+
+				"use a subfolder or the write tool, or the user can open that path with --allow-write", name, s.opts.Dirs.Short(g.holes[i]))
+		}
+	}
 	return fmt.Sprintf("the sandbox stopped access to %s: %s", name, advice(limits))
 }
 
@@ -103,5 +109,5 @@ func advice(limits Limits) string {
 	if limits.ReadOnly {
 		return "this task is --read-only, and may write only to $TMPDIR and build caches; the user can add a path with --allow-write PATH"
 	}
-	return "commands may write only to the project, $TMPDIR and build caches, and not beside a key store; the user can add a path with --allow-write PATH"
+	return "commands may write only to the project, $TMPDIR and build caches; the user can add a path with --allow-write PATH"
 }

@@ -48,7 +48,7 @@ type policy struct {
 
 func (l *layout) policy(limits Limits) *policy {
 	p := &policy{read: carve("/", l.hidden)}
-	closed := slices.Concat(l.hidden, l.locked)
+	closed := slices.DeleteFunc(slices.Concat(l.hidden, l.locked), func(path string) bool { return slices.Contains(l.allowed, path) })
 	var own []string
 	switch {
 	case limits.ReadOnly:

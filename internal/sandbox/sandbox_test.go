@@ -151,6 +151,19 @@ func TestHomeAsTheProject(t *testing.T) {
 	m.stops("cat .ssh/id_ed25519", "mkdir ./.aws", "touch .local/state/pcop/x")
 }
 
+func TestKeyFileInsideTheProject(t *testing.T) {
+	m := newMachine(t, "project")
+	t.Setenv("PCOP_SECRETS_PATH", "~/project/a")
+	m.allows("sed -i s/old/new/ sub/b")
+	m.stops("cat ./a")
+	if res := m.run("touch ./new"); !strings.Contains(res.Denied, "also holds ~/project/a") {
+		t.Error(res.Report())
+	}
+	m = newMachine(t, "project", "a")
+	t.Setenv("PCOP_SECRETS_PATH", "~/project/a")
+	m.allows("cat a && touch new")
+}
+
 func TestFilesReplacedLaterStayReadable(t *testing.T) {
 	m := newMachine(t, "project")
 	m.unconfined("touch -t 200001010000 .") // so that a change shows on any clock
