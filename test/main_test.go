@@ -12,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"pcop/internal/sandbox"
 	"pcop/internal/testkit"
 )
 
@@ -44,12 +45,7 @@ func runScripts(t *testing.T, peers bool) {
 				Files: files, Cmds: commands, RequireUniqueNames: true,
 				Setup:         func(env *testscript.Env) error { return setup(env, t.TempDir(), peers) },
 				UpdateScripts: os.Getenv("PCOP_UPDATE") != "",
-				Condition: func(name string) (bool, error) {
-					if name != "root" {
-						return false, fmt.Errorf("unknown condition %q", name)
-					}
-					return os.Geteuid() == 0, nil
-				},
+				Condition:     condition,
 			}
 			if deadline, ok := t.Deadline(); ok {
 				params.Deadline = deadline.Add(-5 * time.Second) // a script that hangs shows its log
@@ -77,4 +73,15 @@ func setup(env *testscript.Env, dir string, peers bool) error {
 	env.Vars = append(env.Vars, account.Env...)
 	env.Values[stateKey{}] = &scriptState{account: account}
 	return os.RemoveAll(filepath.Join(env.WorkDir, ".tmp"))
+}
+
+func condition(name string) (bool, error) {
+	switch name {
+	case "root":
+		return os.Geteuid() == 0, nil
+	case "landlock":
+		_, err := sandbox.New(sandbox.Options{Mode: sandbox.Require})
+		return err == nil, nil
+	}
+	return false, fmt.Errorf("unknown condition %q", name)
 }

@@ -118,7 +118,7 @@ func WorkspaceDir(project, name string) (string, error) {
 		return "", err
 	}
 	ignore := filepath.Join(Workspace, ".gitignore")
-	if _, err = root.Lstat(ignore); err != nil {
+	if info, statErr := root.Lstat(ignore); statErr != nil || info.Size() == 0 {
 		err = root.WriteFile(ignore, []byte("*\n"), 0o644)
 	}
 	return filepath.Join(project, Workspace, name), err
