@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	register(onePrompt(), firstRequest(), shellCalls("calls"), shellCalls("calls-sandbox", "--sandbox", "require"), largeWrite())
+	register(onePrompt(), firstRequest(), shellCalls("calls"), shellCalls("calls-sandbox", "--sandbox=require"), largeWrite())
 }
 
 // printing returns pcop and Pi in print mode, with pcop's further flags.
