@@ -4,9 +4,6 @@ package test
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,15 +29,20 @@ type conversation struct {
 const (
 	quickRetries    = `{"retry": {"baseDelayMs": 1, "maxRetries": 2}}`
 	earlyCompaction = `{"retry": {"baseDelayMs": 1}, "compaction": {"keepRecentTokens": 5}}`
-	// Both programs' summarizers have "summar" or "notes" in their system prompts.
+	laterCompaction = `{"compaction": {"keepRecentTokens": 30}}`
+
+	// The summarizers are known by their system prompts.
 	piSummary   = `{"system": "context summarization", "loop": true, "text": "A summary."}`
 	pcopSummary = `{"system": "hand-over notes", "loop": true, "text": "A summary."}`
+	fits        = `{"when": "A summary.", "loop": true, "text": "It fits."}`
 	// held runs until the test writes the file "go".
 	held = `{"tool": "bash", "args": {"command": "until [ -e go ]; do sleep 0.01; done; echo went"}}`
-	full = `"usage": {"input": 5000000, "output": 5}`
+	// full is a count between the compaction threshold and the model's window.
+	full = `"usage": {"input": 990000, "output": 5}`
 )
 
 func conversations() []conversation {
+	long := "Second " + strings.Repeat("word ", 40)
 	tools := []string{
 		`{"thinking": "Write it first.", "text": "Writing.", "chunk": 9, "tool": "write", "args": {"path": "a.txt", "content": "one\n"}}`,
 		`{"tool": "edit", "args": {"path": "a.txt", "edits": [{"oldText": "one", "newText": "two"}]}}`,
@@ -63,11 +65,15 @@ func conversations() []conversation {
 		{name: "compaction-after-a-run", settings: earlyCompaction, prompts: []string{"First", "Second request, and a long one"}, replies: []string{
 			`{"text": "One."}`, `{"text": "Two.", ` + full + `}`, piSummary, pcopSummary,
 		}},
-		{name: "compaction-on-overflow", settings: earlyCompaction, prompts: []string{"First", "Second request, and a long one"}, replies: []string{
-			`{"text": "One."}`, `{"error": "overflow"}`, piSummary, pcopSummary, `{"when": "A summary.", "text": "It fits."}`,
+		{name: "compaction-with-a-retry", settings: earlyCompaction, prompts: []string{"First", long}, replies: []string{
+			`{"text": "One."}`, `{"text": "Two.", ` + full + `}`,
+			`{"match": "<conversation>|<transcript>", "error": "overloaded"}`, `{"text": "A summary."}`,
 		}},
-		{name: "compaction-between-turns", settings: `{"compaction": {"keepRecentTokens": 30}}`, prompts: []string{"First", "Second " + strings.Repeat("word ", 40)}, replies: []string{
-			`{"text": "One."}`, `{"tool": "bash", "args": {"command": "echo hi"}, ` + full + `}`, piSummary, pcopSummary, `{"when": "A summary.", "loop": true, "text": "It fits."}`,
+		{name: "compaction-on-overflow", settings: laterCompaction, prompts: []string{"First", long, "Third"}, replies: []string{
+			`{"text": "One."}`, `{"text": "Two."}`, `{"error": "overflow"}`, piSummary, pcopSummary, fits,
+		}},
+		{name: "compaction-between-turns", settings: laterCompaction, prompts: []string{"First", long}, replies: []string{
+			`{"text": "One."}`, `{"tool": "bash", "args": {"command": "echo hi"}, ` + full + `}`, piSummary, pcopSummary, fits,
 		}},
 		{
 			name: "parallel-calls",
@@ -192,7 +198,7 @@ func (talk conversation) play(t *testing.T, program string) string {
 	user.Use(modelserver.Play(t, replies...), format)
 	user.Write("~/.pi/agent/settings.json", cmp.Or(talk.settings, "{}"))
 	user.Write("~/.pi/agent/prompts/greet.md", "---\ndescription: Say hello\n---\nHello $1")
-	args := []string{"--model", format.Model(), "--models", format.Model()}
+	args := []string{"--model", format.Model(), "--models", format.Model(), "-ne"}
 
 	var records []gjson.Result
 	if talk.drive != nil {
@@ -206,50 +212,5 @@ func (talk conversation) play(t *testing.T, program string) string {
 			records = append(records, gjson.Parse(line))
 		}
 	}
-	var lines strings.Builder
-	for _, record := range records {
-		if value := settle("", record.Value()); value != nil {
-			line, _ := json.Marshal(value)
-			fmt.Fprintf(&lines, "%s %s\n", record.Get("type").Str, strings.ReplaceAll(string(line), filepath.Dir(user.Project), ""))
-		}
-	}
-	return lines.String()
-}
-
-// settle returns a record, or the part of one under key, without what may
-// differ. Everything that it takes out is listed in docs/pi.md.
-func settle(key string, value any) any {
-	switch v := value.(type) {
-	case []any:
-		for i := range v {
-			v[i] = settle(key, v[i])
-		}
-	case map[string]any:
-		if v["type"] == "tool_execution_update" { // how many there are is a matter of timing
-			return nil
-		}
-		// Pi prints a reply that it is still filling in, so how much is there is a matter of timing too.
-		if v["type"] == "message_update" {
-			v["usage"] = v["usage"] != nil
-		}
-		if m, ok := v["message"].(map[string]any); ok && v["type"] == "message_start" && m["role"] == "assistant" {
-			v["message"] = map[string]any{"role": m["role"], "api": m["api"], "provider": m["provider"], "model": m["model"]}
-		}
-		if v["role"] == "system" {
-			return "system"
-		}
-		for k := range v {
-			v[k] = settle(k, v[k])
-		}
-	case float64:
-		if slices.Contains([]string{"timestamp", "durationMs", "delayMs"}, key) {
-			return "number"
-		}
-		return math.Round(v*1e9) / 1e9
-	case string:
-		if slices.Contains([]string{"timestamp", "id", "parentId", "targetId", "entryId", "leafId", "firstKeptEntryId", "sessionId", "sessionFile", "toolCallId", "responseId", "thinkingSignature", "errorMessage", "finalError", "error"}, key) {
-			return "string"
-		}
-	}
-	return value
+	return strings.ReplaceAll(sameInBoth(records), filepath.Dir(user.Project), "")
 }
