@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -24,7 +25,14 @@ func (responses) key(h http.Header) string { return bearer(h) }
 func (d responses) decode(r *Request, _ *http.Request) error {
 	r.MaxTokens, r.System = int(r.JSON("max_output_tokens").Int()), r.JSON("instructions").Str
 	// Tools may also be declared in the input, from the point where they apply.
-	for _, tool := range r.JSON(`[tools,input.#(type=="additional_tools")#.tools]|@flatten:{"deep":true}`).Array() {
+	// One there replaces an earlier one there, but not one at the top.
+	tools := r.JSON("tools").Array()
+	top := len(tools)
+	for _, tool := range r.JSON(`input.#(type=="additional_tools")#.tools|@flatten`).Array() {
+		same := func(earlier gjson.Result) bool { return earlier.Get("name").Str == tool.Get("name").Str }
+		tools = slices.Concat(tools[:top], slices.DeleteFunc(tools[top:], same), []gjson.Result{tool})
+	}
+	for _, tool := range tools {
 		if err := r.addTool(tool, "parameters"); err != nil {
 			return err
 		}
