@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pcop/internal/chart"
+	"pcop/internal/fault"
 	"pcop/internal/harness"
 	"pcop/internal/llm"
 	"pcop/internal/prompt"
@@ -24,8 +25,8 @@ import (
 const contextRows = 10
 
 type contextOptions struct {
-	cwd                 string
-	show, full, approve bool
+	cwd                          string
+	show, full, approve, compare bool
 }
 
 type contextResult struct {
@@ -52,18 +53,23 @@ func (a *app) contextCommand() *cobra.Command {
 		Short: "Show what is in the prompt, and what was skipped",
 		Long:  "Show each part of the first request with its file and estimated tokens, and what was skipped and why. No request is sent.",
 		Example: `  pcop context
-  pcop context --show | less`,
+  pcop context --show | less
+  pcop context --compare`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.context(cmd.Context(), opts) },
 	}
 	cmd.Flags().StringVarP(&opts.cwd, "cwd", "d", "", "the project's `FOLDER`")
 	cmd.Flags().BoolVar(&opts.show, "show", false, "print the exact system prompt and tool definitions")
+	cmd.Flags().BoolVar(&opts.compare, "compare", false, "measure claude, pcop lean and pi too, against a recorder on this machine")
 	cmd.Flags().BoolVar(&opts.full, "full", false, fmt.Sprintf("list every part, not the %d largest of each kind", contextRows))
 	cmd.Flags().BoolVarP(&opts.approve, "approve", "a", false, "as if the project were trusted")
 	return a.withResult(cmd)
 }
 
 func (a *app) context(ctx context.Context, opts contextOptions) (err error) {
+	if opts.show && opts.compare {
+		return fault.New(fault.Usage, "--show and --compare do not go together").WithHint("give one of them")
+	}
 	user, err := harness.LoadUser(a.dirs)
 	if err != nil {
 		return err
@@ -80,6 +86,9 @@ func (a *app) context(ctx context.Context, opts contextOptions) (err error) {
 	h, err := project.New(harness.Options{})
 	if err != nil {
 		return err
+	}
+	if opts.compare {
+		return a.compare(ctx, h)
 	}
 	system, tools := h.SystemPrompt(), h.Agent.Request().Tools
 	if opts.show {

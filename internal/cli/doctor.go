@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"pcop/internal/claude"
 	"pcop/internal/config"
 	"pcop/internal/doctor"
 	"pcop/internal/fault"
@@ -41,7 +42,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the set-up, and the prompt files against the project",
 		Long: `Check keys, config, trust and the sandbox, and find drift: prompt files that name hooks, tools or commands
-that do not exist, broken imports, and files in places that no agent reads.
+that do not exist, broken imports, and files in places that no agent reads. Also find what silently breaks Claude Code.
 It exits 1 on a problem. A warning, such as having no key, does not fail it, so it can run in CI.`,
 		Example: `  pcop doctor
   pcop doctor --json --full`,
@@ -63,6 +64,7 @@ func (a *app) doctor(ctx context.Context, cwd string, full bool) error {
 	if project.Resources != nil {
 		findings = append(findings, doctor.Drift(project)...)
 	}
+	findings = append(findings, claude.Check(a.dirs, dir, project.Resources)...)
 
 	result := doctorResult{Status: "ok"}
 	for _, f := range findings {
@@ -151,13 +153,7 @@ func (r doctorResult) describe(w io.Writer) {
 	const maxLine = 600
 	marks := map[doctor.Level]string{doctor.OK: "✓", doctor.Warning: "!", doctor.Problem: "✗"}
 	for _, f := range r.Findings {
-		where := ""
-		if f.Line > 0 {
-			where = fmt.Sprintf("%s:%d: ", f.File, f.Line)
-		} else if f.File != "" {
-			where = f.File + ": "
-		}
-		fmt.Fprintf(w, "%s %-8s%s\n", marks[f.Level], f.Area, text.Line(where+f.Message, maxLine))
+		fmt.Fprintf(w, "%s %-8s%s\n", marks[f.Level], f.Area, text.Line(f.String(), maxLine))
 		if f.Hint != "" {
 			fmt.Fprintf(w, "%10shint: %s\n", "", text.Line(f.Hint, maxLine))
 		}
