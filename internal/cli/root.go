@@ -30,6 +30,7 @@ func (a *app) groups() []group {
 			a.initCommand(),
 			a.contextCommand(),
 			a.doctorCommand(),
+			a.guardCommand(),
 		}},
 	}
 }

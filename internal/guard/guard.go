@@ -13,7 +13,6 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -86,12 +85,12 @@ const (
 
 // Command judges a bash command line. It never runs any part of it.
 func (g *Guard) Command(command string, caller Caller) Verdict {
-	return g.newJudge(caller).command(command, cmp.Or(caller.Dir, g.opts.Workspace))
+	return g.newJudge(caller).command(command)
 }
 
 // File judges a file tool's access to path, which may be relative or start with "~".
 func (g *Guard) File(access Access, path string, caller Caller) Verdict {
-	return g.newJudge(caller).file(access, path, cmp.Or(caller.Dir, g.opts.Workspace))
+	return g.newJudge(caller).file(access, path)
 }
 
 // Check returns nil if command may run, and otherwise a [*Refusal], which it logs.

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 
@@ -40,10 +41,15 @@ var tooLong = rule{
 	instead: "put the data in a file with the write tool, and give the command its path",
 }
 
+var crashed = rule{
+	id: "shell.unchecked", level: Deny, why: "could not be checked, through a fault in pcop", instead: "write it another way",
+}
+
 // A judge reaches the verdict on one command line or file access.
 type judge struct {
 	*Guard
 	freezeGit bool
+	dir       string // that the caller works in
 	verdict   Verdict
 
 	candidates map[string][]candidate // by program
@@ -71,35 +77,41 @@ func (c *call) parse(valued string) argv.Args { return argv.Parse(c.Args, valued
 
 func (g *Guard) newJudge(caller Caller) *judge {
 	return &judge{
-		Guard: g, freezeGit: caller.FreezeGit,
+		Guard: g, freezeGit: caller.FreezeGit, dir: cmp.Or(caller.Dir, g.opts.Workspace),
 		candidates: map[string][]candidate{}, real: map[string]string{}, links: map[string]string{}, secrets: map[string]bool{},
 	}
 }
 
-func (j *judge) command(command, dir string) Verdict {
+func (j *judge) command(command string) (v Verdict) {
+	defer func() { // many agents share the process, and one odd command must not end them all
+		if recover() != nil {
+			j.refuse(&crashed, command)
+			v = j.verdict
+		}
+	}()
 	if len(command) > MaxCommand {
 		j.refuse(&tooLong, command)
 		return j.verdict
 	}
 	places := j.places()
 	walk.Walk(command, walk.Options{
-		Dir: dir, Home: places.home, Root: places.repository, Getenv: j.opts.Getenv, Skip: j.opts.User.Exempt,
+		Dir: j.dir, Home: places.home, Root: places.repository, Getenv: j.opts.Getenv, Skip: j.opts.User.Exempt,
 	}, j)
 	return j.verdict
 }
 
-func (j *judge) file(access Access, path, dir string) Verdict {
+func (j *judge) file(access Access, path string) Verdict {
 	if access == List {
 		return j.verdict
 	}
 	op := map[Access]operation{Read: show, Search: showTree, Write: write}[access]
-	c := &call{Command: &walk.Command{Dir: dir, Source: path}, judge: j}
+	c := &call{Command: &walk.Command{Dir: j.dir, Source: cmp.Or(path, ".")}, judge: j}
 	// The tools take "@path" and file URLs for the path itself.
 	plain := strings.TrimPrefix(path, "@")
 	if u, err := url.Parse(plain); err == nil && u.Scheme == "file" {
 		plain = u.Path
 	}
-	c.judgeTouches([]touch{{op, path}, {op, c.expandHome(plain)}, {op, j.opts.Dirs.Abs(dir, plain)}})
+	c.judgeTouches([]touch{{op, path}, {op, c.expandHome(plain)}, {op, j.opts.Dirs.Abs(j.dir, plain)}})
 	return j.verdict
 }
 

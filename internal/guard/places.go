@@ -45,18 +45,24 @@ func findPlaces(opts Options) *places {
 		below(p.home, ".secrets", ".aws/credentials", ".aws/sso", ".gnupg/private-keys-v1.d", ".gnupg/secring.gpg"),
 		below("/etc", "shadow", "shadow-", "gshadow"))
 
-	loaded := []string{"settings.json", "mcp.json", "extensions", "npm", "git"}
 	p.own = slices.Concat(keyFile, below(dirs.Config, "."), below(dirs.State, "."),
-		below(dirs.Pi, append(loaded, "auth.json", "models.json", "trust.json", "bin")...))
+		below(dirs.Pi, strings.Fields(loadedByPi+" auth.json models.json trust.json bin")...))
 	p.claude = below(dirs.Claude, "settings.json")
 	for _, root := range slices.Compact([]string{p.workspace, p.repository}) {
-		p.own = append(p.own, below(root+"/.pi", append(loaded, "pcop.yaml")...)...)
+		p.own = append(p.own, projectFiles(root)...)
 		p.claude = append(p.claude, below(root+"/.claude", "settings.json", "settings.local.json")...)
 	}
 	for _, glob := range slices.Concat(opts.User.Protect, opts.Project.Protect) {
 		p.configured = append(p.configured, below(path.Split(dirs.Abs(p.workspace, glob)))...)
 	}
 	return p
+}
+
+// loadedByPi names what, in Pi's folder or a project's .pi, can run code or loosen settings.
+const loadedByPi = "settings.json mcp.json extensions npm git"
+
+func projectFiles(dir string) []string {
+	return below(dir+"/.pi", strings.Fields(loadedByPi+" pcop.yaml")...)
 }
 
 // below returns the paths of names in dir, and where those that are links lead.

@@ -3,8 +3,11 @@ package guard
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"pcop/internal/paths"
 )
 
 var protectedRules = []rule{
@@ -28,7 +31,7 @@ var protectedRules = []rule{
 	{
 		id: "protected-path.agent", level: Deny, why: "changes the agent's own settings, keys, records or extensions",
 		instead: "write the proposed file elsewhere, as in `cp new.yaml /tmp/proposed.yaml`, and ask the user to put it in place",
-		touches: func(t *target) bool { return t.alters(t.places().own...) },
+		touches: func(t *target) bool { return t.alters(t.places().own...) || altersSubproject(t) },
 	},
 	{
 		id: "protected-path.claude", level: Confirm, why: "changes Claude Code's settings, which can turn this firewall off",
@@ -40,6 +43,12 @@ var protectedRules = []rule{
 		instead: "leave it as it is, and tell the user what you would change",
 		touches: altersConfigured,
 	},
+}
+
+// altersSubproject covers the .pi folders between the workspace and the folder that the agent works in.
+func altersSubproject(t *target) bool {
+	dir, _, found := strings.Cut(t.named+"/", "/.pi/")
+	return found && t.changes() && paths.Within(dir, t.realDir(t.dir)) && t.alters(projectFiles(dir)...)
 }
 
 func altersConfigured(t *target) bool {
