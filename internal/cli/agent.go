@@ -79,15 +79,19 @@ func (a *app) converse(ctx context.Context, opts *agentOptions, front frontEnd) 
 		return err
 	}
 	defer func() { project.Warnings(); err = errors.Join(err, project.Close()) }()
-	args, err := opts.arguments(nil)
-	if err != nil {
-		return err
-	}
 	h, err := newConversation(ctx, project, s, opts, front)
 	if err != nil {
+		if !project.HasExtensions() { // a mistyped flag is the likelier cause
+			_, mistyped := opts.arguments(nil)
+			return cmp.Or(mistyped, err)
+		}
 		return err
 	}
 	defer func() { err = errors.Join(err, h.Close(ctx)) }()
+	args, err := loadExtensions(ctx, h, opts)
+	if err != nil {
+		return err
+	}
 	return front.run(h, args)
 }
 
@@ -100,6 +104,7 @@ func (a *app) openProject(ctx context.Context, dir string, opts *agentOptions, f
 	options := harness.ProjectOptions{
 		Dir: dir, Prompt: opts.prompt, AllowWrite: opts.allowWrite, Terms: ledger.Terms{JobUSD: opts.budget}, Warn: front.warn,
 	}
+	options.Extensions = extensionOptions(opts, front)
 	if opts.agentDir != "" {
 		options.Env = []string{"PI_CODING_AGENT_DIR=" + a.dirs.Pi}
 	}
@@ -141,9 +146,6 @@ func newConversation(ctx context.Context, project *harness.Project, s *session.S
 	}
 	h, err := project.New(options)
 	if err != nil {
-		return nil, err
-	}
-	if err := h.CheckTools(opts.tools); err != nil {
 		return nil, err
 	}
 	if opts.name != "" {

@@ -15,6 +15,7 @@ import (
 	"pcop/internal/sandbox"
 	"pcop/internal/session"
 	"pcop/internal/text"
+	"pcop/internal/tools"
 )
 
 // The values of --mode.
@@ -129,7 +130,9 @@ func (o *agentOptions) parse(flags *pflag.FlagSet, args []string) (err error) {
 	if o.tools == nil && o.noTools {
 		o.excludeTools = []string{"*"}
 	} else if o.tools == nil && o.noBuiltins {
-		o.tools = []string{}
+		for _, name := range tools.Names() {
+			o.tools = append(o.tools, "-"+name)
+		}
 	}
 	return o.check()
 }

@@ -27,6 +27,7 @@ func (a *app) groups() []group {
 		}},
 		{"Set-up", []*cobra.Command{
 			a.modelsCommand(),
+			a.extCommand(),
 			a.initCommand(),
 			a.contextCommand(),
 			a.doctorCommand(),

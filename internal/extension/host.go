@@ -36,9 +36,8 @@ type Config struct {
 	Dir      string
 	AgentDir string // Pi's
 	Mode     Mode
-	UI       agent.UI          // nil if nobody is there
-	Flags    map[string]string // of the command line; one with no value has "true"
-	Output   io.Writer         // for console.log
+	UI       agent.UI  // nil if nobody is there
+	Output   io.Writer // for console.log
 	Run      node.Runner
 	Limits   js.Limits
 
@@ -95,11 +94,9 @@ func (h *Host) Load(ctx context.Context, s *Set) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, loadTime, fmt.Errorf("an extension was still loading after %v", loadTime))
 	defer cancel()
 	h.set.Store(s)
-	flags := map[string]string{}
-	maps.Copy(flags, h.Flags)
 	var infos []Info
 	err := h.vm.Call(ctx, "load", map[string]any{
-		"paths": s.paths(), "cwd": h.Dir, "agentDir": h.AgentDir, "mode": h.Mode, "hasUI": h.UI != nil, "flags": flags,
+		"paths": s.paths(), "cwd": h.Dir, "agentDir": h.AgentDir, "mode": h.Mode, "hasUI": h.UI != nil,
 	}, &infos)
 	if err == nil {
 		err = conflict(h.named(infos))

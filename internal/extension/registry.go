@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"pcop/internal/fault"
 	"pcop/internal/prompt"
 	"pcop/internal/text"
 )
@@ -130,24 +128,9 @@ func conflict(infos []Info) error {
 	return nil
 }
 
-// CheckFlags returns an error for the first given flag that infos do not have, or not in that form.
-func CheckFlags(given map[string]string, infos []Info) error {
-	types := map[string]string{}
-	for _, info := range infos {
-		for _, flag := range info.Flags {
-			types[flag.Name] = flag.Type
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		value := given[name]
-		switch kind, known := types[name]; {
-		case !known:
-			return fault.New(fault.Usage, "unknown flag: --%s", name).WithHint("`pcop --help` shows pcop's flags, and `pcop ext test NAME` an extension's")
-		case kind == "boolean" && value != "true" && value != "false":
-			return fault.New(fault.Usage, "--%s takes no value, but is followed by %q", name, text.Line(value, 40)).WithHint("write --%s=true, or put it last", name)
-		}
-	}
-	return nil
+// SetFlags gives extensions' flags their values from the command line. A boolean's is "true" or "false".
+func (h *Host) SetFlags(ctx context.Context, values map[string]string) error {
+	return h.vm.Call(ctx, "flags", values, nil)
 }
 
 // A command is a slash command under the name that users type.

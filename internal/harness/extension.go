@@ -15,23 +15,24 @@ import (
 
 // extensions is a conversation's side of its extensions.
 type extensions struct {
-	host   atomic.Pointer[extension.Host] // nil while there is no extension
-	closed atomic.Bool
-	latest atomic.Pointer[work] // of the newest run, which may have released the conversation but not ended
+	host           atomic.Pointer[extension.Host] // nil while there is no extension
+	opened, closed atomic.Bool
+	latest         atomic.Pointer[work] // of the newest run, which may have released the conversation but not ended
 
 	mu       sync.Mutex
 	shutdown chan struct{}
 	started  []chan error // work that extensions started, and that nobody has waited for
 }
 
-// startExtensions runs the project's extensions, if there are any.
-func (h *Harness) startExtensions(ctx context.Context) error {
+// LoadExtensions runs the factories of the project's extensions, once. [Harness.Start]
+// does so too; call it first to learn their flags and tools.
+func (h *Harness) LoadExtensions(ctx context.Context) error {
 	set := h.Project.compiled.Load()
-	if set.Empty() {
+	if set.Empty() || h.Extensions() != nil {
 		return nil
 	}
 	// As in Pi, each session gets fresh instances. This comes before their own handlers.
-	agent.On(&h.Hooks, func(ctx context.Context, e *session.Start) error {
+	remove := agent.On(&h.Hooks, func(ctx context.Context, e *session.Start) error {
 		if e.Reason == session.ReasonStartup || e.Reason == session.ReasonReload {
 			return nil
 		}
@@ -44,6 +45,7 @@ func (h *Harness) startExtensions(ctx context.Context) error {
 	}
 	host, err := set.Start(ctx, config)
 	if err != nil {
+		remove()
 		return err
 	}
 	h.extensions.host.Store(host)
@@ -63,7 +65,7 @@ func (h *Harness) startExtensions(ctx context.Context) error {
 		h.extensions.latest.Store(h.current())
 		return nil
 	})
-	return extension.CheckFlags(config.Flags, host.Infos())
+	return nil
 }
 
 func (h *Harness) stopExtensions() {
@@ -93,7 +95,7 @@ func (h *Harness) Reload(ctx context.Context) error {
 	if host := h.Extensions(); host != nil {
 		err = host.Load(ctx, set)
 	} else {
-		err = h.startExtensions(ctx)
+		err = h.LoadExtensions(ctx)
 	}
 	h.tell(ctx, &session.Start{Reason: session.ReasonReload})
 	return err
@@ -140,7 +142,9 @@ func (h *Harness) requestShutdown() {
 // reportFailure makes an extension's failure a warning, and an event for front ends.
 func (h *Harness) reportFailure(f *extension.Failure) {
 	h.Project.Warn(f.Error())
-	h.tell(context.Background(), f)
+	if h.Project.opts.Extensions.Mode != extension.JSON { // whose events, as in Pi, are only the run's
+		h.Hooks.Show(f)
+	}
 }
 
 // inBackground does work for an extension, once the run that the extension was called from has ended.

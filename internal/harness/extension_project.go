@@ -16,30 +16,35 @@ import (
 
 // ExtensionOptions say which extensions a project loads, and what they are told.
 type ExtensionOptions struct {
-	Named     []string          // -e
-	OnlyNamed bool              // --no-extensions
-	Flags     map[string]string // flags that pcop does not know; one with no value has "true"
-	Mode      extension.Mode    // by default print
-	UI        agent.UI          // for the question of trust, which comes before any conversation
+	Named     []string       // -e
+	OnlyNamed bool           // --no-extensions
+	Mode      extension.Mode // by default print
+	UI        agent.UI       // for the question of trust, which comes before any conversation
 }
 
-// FindExtensions returns the extensions that the project would load, in order.
-func (p *Project) FindExtensions() ([]extension.Source, error) {
+// ExtensionSearch returns where the project looks for extensions.
+func (p *Project) ExtensionSearch() extension.Search {
 	user, project := p.Settings.User, p.Settings.Project
-	return extension.Discover(extension.Search{
+	return extension.Search{
 		Dirs: p.Dirs, Dir: p.Dir, Trusted: p.Trust.Level == trust.Trusted, Warn: p.Warn,
 		Named: p.opts.Extensions.Named, OnlyNamed: p.opts.Extensions.OnlyNamed,
 		User:    extension.Listed{Extensions: user.Extensions, Packages: user.Packages},
 		Project: extension.Listed{Extensions: project.Extensions, Packages: project.Packages},
-	})
+	}
 }
 
+// ExtensionCache returns the folder of compiled extensions.
+func (p *Project) ExtensionCache() string { return filepath.Join(p.Dirs.State, "cache", "extensions") }
+
+// HasExtensions reports whether conversations will load any extension.
+func (p *Project) HasExtensions() bool { return !p.compiled.Load().Empty() }
+
 func (p *Project) compileExtensions() (*extension.Set, error) {
-	sources, err := p.FindExtensions()
+	sources, err := extension.Discover(p.ExtensionSearch())
 	if err != nil {
 		return nil, err
 	}
-	return extension.Compile(filepath.Join(p.Dirs.State, "cache", "extensions"), sources, p.Warn)
+	return extension.Compile(p.ExtensionCache(), sources, p.Warn)
 }
 
 // openExtensions compiles the extensions, and learns the providers that they add, since a model is chosen next.
@@ -49,9 +54,6 @@ func (p *Project) openExtensions(ctx context.Context) error {
 		return err
 	}
 	p.compiled.Store(set)
-	if set.Empty() {
-		return extension.CheckFlags(p.opts.Extensions.Flags, nil)
-	}
 	if set = set.Mentioning("registerProvider"); set.Empty() {
 		return nil
 	}
@@ -89,7 +91,7 @@ func (p *Project) askExtensionsForTrust(ctx context.Context) (level trust.Level,
 func (p *Project) extensionConfig() extension.Config {
 	opts := p.opts.Extensions
 	return extension.Config{
-		Dir: p.Dir, AgentDir: p.Dirs.Pi, Mode: cmp.Or(opts.Mode, extension.Print), UI: opts.UI, Flags: opts.Flags,
+		Dir: p.Dir, AgentDir: p.Dirs.Pi, Mode: cmp.Or(opts.Mode, extension.Print), UI: opts.UI,
 		Output: maskedOutput{p.Secrets.Mask}, Register: p.Catalog.Register, Warn: p.Warn,
 		Report: func(f *extension.Failure) { p.Warn(f.Error()) },
 		Run: func(ctx context.Context, command shell.Command) (*shell.Result, error) {

@@ -107,9 +107,10 @@ func (h *Harness) Start(ctx context.Context) error {
 	if err := h.recordModel(); err != nil {
 		return err
 	}
-	if err := h.startExtensions(ctx); err != nil {
+	if err := h.LoadExtensions(ctx); err != nil {
 		return err
 	}
+	h.extensions.opened.Store(true)
 	return h.Hooks.Emit(ctx, &session.Start{Reason: session.ReasonStartup})
 }
 
@@ -119,6 +120,9 @@ func (h *Harness) Close(ctx context.Context) error {
 	defer h.stopExtensions()
 	h.Abort()
 	h.Wait(context.WithoutCancel(ctx))
+	if !h.extensions.opened.Load() {
+		return nil // what never began needs no ending, which could be a commit
+	}
 	return h.Hooks.Emit(context.WithoutCancel(ctx), &session.Shutdown{Reason: session.ReasonQuit})
 }
 

@@ -69,7 +69,7 @@ func (s *Server) commands() map[string]handler {
 		"get_fork_messages":       query(func() any { return object{"messages": h.ForkPoints()} }),
 		"get_last_assistant_text": query(s.lastText),
 		"get_session_stats":       query(s.stats),
-		"get_commands":            query(func() any { return object{"commands": list(h.Project.Resources().Commands())} }),
+		"get_commands":            query(func() any { return object{"commands": list(h.Commands())} }),
 
 		"set_model":                     s.setModel,
 		"cycle_model":                   s.cycleModel,

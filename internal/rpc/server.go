@@ -93,6 +93,8 @@ func (s *Server) take(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-s.h.ShutdownRequested():
+			return nil
 		case line, open := <-s.lines:
 			if !open {
 				return s.readErr

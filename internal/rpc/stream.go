@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"pcop/internal/agent"
+	"pcop/internal/extension"
 	"pcop/internal/harness"
 	"pcop/internal/llm"
 	"pcop/internal/secret"
@@ -72,7 +73,7 @@ func (s *Stream) event(e agent.Event) {
 	case *agent.Start, *agent.End, *agent.Settled, *agent.TurnStart, *agent.TurnEnd, *agent.MessageEnd,
 		*agent.ToolStart, *agent.ToolUpdate, *agent.ToolEnd,
 		*agent.RetryStart, *agent.RetryEnd, *agent.QueueUpdate,
-		*session.EntryAppended, *session.InfoChanged, *session.CompactionStart, *session.CompactionEnd,
+		*session.EntryAppended, *extension.Failure, *session.InfoChanged, *session.CompactionStart, *session.CompactionEnd,
 		*session.SummaryRetry, *session.SummaryAttempt, *session.SummaryRetryEnd:
 		s.write(e.EventName(), e)
 	default:

@@ -50,7 +50,7 @@ func (c *Cache) Extension(path string) (*Extension, error) {
 	if e := decode(path, read(file)); e != nil && e.fresh() {
 		return e, nil
 	}
-	e, err := build(path)
+	e, err := Build(path)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,8 @@ func digest(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func build(path string) (*Extension, error) {
+// Build is [Cache.Extension] with no cache.
+func Build(path string) (*Extension, error) {
 	e := &Extension{Path: path, inputs: map[string]string{}}
 	result := api.Build(api.BuildOptions{
 		Stdin:  &api.StdinOptions{Contents: "import * as entry from " + quote(path) + "; __pcop.exports.factory = entry.default", ResolveDir: "/"},

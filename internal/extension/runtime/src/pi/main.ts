@@ -35,6 +35,8 @@ methods.load = async ({ paths, ...settings }: typeof host & { paths: string[] })
 	}
 };
 
+methods.flags = (values) => void Object.assign(host.flags, values);
+
 methods.emit = ({ type, event }, signal) => emit(type, event, signal);
 
 function find<K extends "tools" | "commands">(kind: K, path: string, name: string) {
