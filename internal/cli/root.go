@@ -20,10 +20,16 @@ type group struct {
 func (a *app) groups() []group {
 	return []group{
 		{"Jobs", []*cobra.Command{
-			// one command to a line
+			a.runCommand(),
+			a.tillDoneCommand(),
+			a.burstCommand(),
 		}},
 		{"After a job", []*cobra.Command{
+			a.jobsCommand(),
+			a.resumeCommand(),
+			a.undoCommand(),
 			a.costCommand(),
+			a.cacheClearCommand(),
 		}},
 		{"Set-up", []*cobra.Command{
 			a.modelsCommand(),

@@ -7,8 +7,10 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"pcop/internal/focus"
 	"pcop/internal/paths"
 )
 
@@ -26,7 +28,7 @@ var ErrProtected = errors.New("protected")
 type Actor struct {
 	tree           *Tree
 	owner          string
-	scope, protect Scope
+	scope, protect *focus.Matcher
 
 	checked  int      // changes before this one are past [Actor.Enforce]
 	restored []string // protected paths put back since then
@@ -34,25 +36,31 @@ type Actor struct {
 
 // A span is a time in which an actor writes one file or runs a command.
 type span struct {
-	ID      int       `json:"id"`
-	Owner   string    `json:"owner"`
-	Time    time.Time `json:"time"`
-	Write   name      `json:"write,omitempty"`
-	Before  Version   `json:"before,omitzero"` // of the file to be written
-	Scope   Scope     `json:"scope,omitzero"`
-	Protect Scope     `json:"protect,omitzero"`
+	ID      int            `json:"id"`
+	Owner   string         `json:"owner"`
+	Time    time.Time      `json:"time"`
+	Write   name           `json:"write,omitempty"`
+	Before  Version        `json:"before,omitzero"` // of the file to be written
+	Scope   *focus.Matcher `json:"scope,omitempty"`
+	Protect *focus.Matcher `json:"protect,omitempty"`
 
 	actor *Actor    // nil if a dead process opened it
 	until time.Time // set if a dead process opened it
 }
 
 // Actor returns an actor whose changes are recorded under owner, which must not
-// be empty. Its commands own what changes in scope, and it must leave alone the
-// paths in protect, git's hooks and the git config that runs commands.
-func (t *Tree) Actor(owner string, scope, protect Scope) *Actor {
+// be empty. Its commands own what changes in scope, or anywhere if that is
+// empty. It must leave alone the paths in protect, git's hooks and the git
+// config that runs commands.
+func (t *Tree) Actor(owner string, scope, protect *focus.Matcher) *Actor {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return &Actor{tree: t, owner: owner, scope: scope, protect: protect, checked: len(t.changes)}
+}
+
+// covers reports whether a command's span would own a change to an absolute path.
+func (s *span) covers(file string) bool {
+	return s.Scope.Empty() || s.Scope.Match(file) || s.Protect.Match(file)
 }
 
 // BeginWrite saves the file at an absolute path, which the actor is about to
@@ -61,7 +69,7 @@ func (t *Tree) Actor(owner string, scope, protect Scope) *Actor {
 func (a *Actor) BeginWrite(file string) (end func() error, err error) {
 	t := a.tree
 	p := t.key(paths.Real(file))
-	if paths.Within(paths.Workspace, p) {
+	if slices.Contains(strings.Split(p, "/"), paths.Workspace) {
 		return func() error { return nil }, nil
 	}
 	if a.protects(p) {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"pcop/internal/tools"
 )
 
 // A command can change any file without notice, so before the first one the
@@ -176,18 +178,16 @@ func (t *Tree) recover(unfinished []*span, alive time.Time) error {
 	return err
 }
 
-// removeTempFiles removes what an atomic write leaves beside its file when it
-// is cut short: a dot, the file's name, then digits.
+// removeTempFiles removes what a write leaves beside its file when it is cut short.
 func (t *Tree) removeTempFiles(s *span) {
-	dir, base := filepath.Split(t.abs(string(s.Write)))
+	dir := filepath.Dir(t.abs(string(s.Write)))
 	files, _ := os.ReadDir(dir) // the write may not have got as far as making it
 	for _, file := range files {
-		digits, ok := strings.CutPrefix(file.Name(), "."+base)
-		if !ok || digits == "" || strings.Trim(digits, "0123456789") != "" {
+		if !strings.HasPrefix(file.Name(), tools.TempPrefix) {
 			continue
 		}
-		if info, err := file.Info(); err == nil && info.ModTime().After(s.Time.Add(-pulseSlack)) {
-			_ = os.Remove(filepath.Join(dir, file.Name())) // if it stays, it is reported as a change
+		if info, err := file.Info(); err == nil && info.ModTime().Before(s.until) {
+			_ = os.Remove(filepath.Join(dir, file.Name())) // if it stays, it only takes room
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"pcop/internal/focus"
 )
 
 func TestMain(m *testing.M) {
@@ -70,7 +72,14 @@ func (p *project) open(watch bool) *project {
 	return p
 }
 
-func (p *project) actor(owner string) *Actor { return p.tree.Actor(owner, Everything(), Scope{}) }
+func (p *project) actor(owner string) *Actor { return p.tree.Actor(owner, nil, nil) }
+
+func (p *project) globs(globs ...string) *focus.Matcher {
+	p.Helper()
+	m, err := focus.Compile(p.root, focus.Patterns{Globs: globs})
+	p.must(err)
+	return m
+}
 
 func (p *project) command(a *Actor, script string) {
 	p.Helper()

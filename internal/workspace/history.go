@@ -137,6 +137,13 @@ func (h *History) Changes(owner string) []Change {
 // Others returns the changes that belong to no owner.
 func (h *History) Others() []Change { return h.Changes("") }
 
+// Revision returns a number that grows with each change by anyone.
+func (h *History) Revision() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.changes)
+}
+
 // net folds an owner's records into one change a path.
 func (h *History) net(owner string) []Change {
 	byPath := map[name]Change{}

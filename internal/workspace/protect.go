@@ -3,9 +3,9 @@ package workspace
 import (
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"pcop/internal/focus"
+	"pcop/internal/paths"
 )
 
 // A Breach is what happened to an actor's protected paths.
@@ -18,7 +18,7 @@ type Breach struct {
 }
 
 func (a *Actor) protects(p string) bool {
-	return a.protect.Match(p) || a.tree.repo.isControl(a.tree.abs(p))
+	return a.protect.Match(a.tree.abs(p)) || a.tree.repo.isControl(a.tree.abs(p))
 }
 
 // Enforce restores the protected paths that actors have changed, added or
@@ -67,27 +67,20 @@ func (a *Actor) Enforce() (Breach, error) {
 // watchProtected makes sure that scans see every change to protected files:
 // those in ignored folders that a pattern names, and those made through a hard
 // link, which the watcher misses.
-func (t *Tree) watchProtected(protect Scope) {
-	key := strings.Join(slices.Concat(protect.Globs, protect.Paths), "\x00")
-	if key == "" || t.guarded[key] {
+func (t *Tree) watchProtected(protect *focus.Matcher) {
+	if protect.Empty() || t.guarded[protect.String()] {
 		return
 	}
-	for _, pattern := range slices.Concat(protect.Globs, protect.Paths) {
-		named := pattern
-		if strings.ContainsAny(pattern, "*?[{") {
-			named, _ = doublestar.SplitPattern(pattern)
-		}
-		for _, dir := range slices.Collect(maps.Keys(t.skipped)) {
-			if named == dir || strings.HasPrefix(named, dir+"/") {
-				t.admit(dir)
-				t.secured = false
-			}
+	for _, dir := range slices.Collect(maps.Keys(t.skipped)) {
+		if slices.ContainsFunc(protect.Named(), func(named string) bool { return paths.Within(t.abs(dir), named) }) {
+			t.admit(dir)
+			t.secured = false
 		}
 	}
 	for p, e := range t.entries {
-		if e.Stamp.isFile() && protect.Match(p) {
+		if e.Stamp.isFile() && protect.Match(t.abs(p)) {
 			t.loose[p] = true
 		}
 	}
-	t.guarded[key] = true
+	t.guarded[protect.String()] = true
 }

@@ -126,7 +126,7 @@ func (t *Tree) blame(s sighting, ending *span) *span {
 			if string(sp.Write) == s.path || isDir && strings.HasPrefix(string(sp.Write), s.path+"/") {
 				return sp
 			}
-		case isDir || sp.Scope.Match(s.path) || sp.Protect.Match(s.path) || t.repo.isControl(t.abs(s.path)):
+		case isDir || sp.covers(t.abs(s.path)) || t.repo.isControl(t.abs(s.path)):
 			if best == nil || sp == ending {
 				best = sp
 			}

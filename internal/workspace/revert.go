@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pcop/internal/paths"
+	"pcop/internal/tools"
 )
 
 // A Policy says what [Tree.Revert] does about conflicts.
@@ -42,8 +44,8 @@ const (
 type Reverted struct {
 	Restored  []string // files put back or, if they were new, removed
 	Conflicts []Conflict
-	// Overwritten is what Force replaced of other people's work, for [History.Patch].
-	Overwritten []Change
+	// Undone is all that was taken back, other people's work included, for [History.Patch].
+	Undone []Change
 }
 
 // Revert gives every path that an owner changed its old bytes and mode, after
@@ -52,6 +54,14 @@ func (t *Tree) Revert(owner string, policy Policy) (Reverted, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.revert(owner, t.net(owner), policy)
+}
+
+// Conflicts returns what stands in the way of reverting an owner's changes.
+func (t *Tree) Conflicts(owner string) ([]Conflict, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, done, err := t.plan(t.net(owner), StopOnConflict)
+	return done.Conflicts, err
 }
 
 // A step is one path's way back.
@@ -85,6 +95,7 @@ func (t *Tree) revert(owner string, changes []Change, policy Policy) (Reverted, 
 			return done, err
 		case isFile && restored:
 			done.Restored = append(done.Restored, s.Path)
+			done.Undone = append(done.Undone, Change{Path: s.Path, Before: s.Before, After: s.now.version()})
 		case isFile:
 			done.Conflicts = append(done.Conflicts, Conflict{s.Path, Blocked})
 		}
@@ -122,9 +133,6 @@ func (t *Tree) plan(changes []Change, policy Policy) (steps []step, done Reverte
 		if why != "" && (policy != Force || why == NotSaved) {
 			done.Conflicts = append(done.Conflicts, Conflict{c.Path, why})
 			continue
-		}
-		if why != "" {
-			done.Overwritten = append(done.Overwritten, Change{Path: c.Path, Before: c.Before, After: v})
 		}
 		steps = append(steps, step{c, now})
 	}
@@ -193,16 +201,16 @@ func (t *Tree) put(owner string, s step) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, t.closeSpan(writing)) }()
-	temp, err := renameio.NewPendingFile(file, renameio.WithTempDir(filepath.Dir(file)))
+	temp, err := os.CreateTemp(filepath.Dir(file), tools.TempPrefix)
 	if err != nil {
 		return err
 	}
-	defer temp.Cleanup() //nolint:errcheck // it does nothing once the file is in place
-	if _, err := io.Copy(temp, t.saved.open(v.Sum)); err != nil {
-		return err
+	_, err = io.Copy(temp, t.saved.open(v.Sum))
+	if err = cmp.Or(err, unix.Fchmod(int(temp.Fd()), v.perm()), temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), file)
 	}
-	if err := unix.Fchmod(int(temp.Fd()), v.perm()); err != nil {
-		return err
+	if err != nil {
+		os.Remove(temp.Name())
 	}
-	return temp.CloseAtomicallyReplace()
+	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"pcop/internal/fault"
 	"pcop/internal/paths"
+	"pcop/internal/tools"
 )
 
 const (
@@ -179,7 +180,7 @@ func (s *scanner) meet(p string, st stamp, err error) {
 // keeps its first verdict: if new ignore rules let one in, its old files would
 // look newly made, and a revert would delete them.
 func (s *scanner) leftOut(p string, st stamp) bool {
-	if base := path.Base(p); base == ".git" || base == paths.Workspace || s.skipped[p] {
+	if base := path.Base(p); base == ".git" || base == paths.Workspace || strings.HasPrefix(base, tools.TempPrefix) || s.skipped[p] {
 		return true
 	}
 	if st.isDir() && s.rules.ignored(p) && !s.git.tracksBelow(p) {

@@ -31,12 +31,29 @@ import (
 
 // Options say what a [Tree] watches and where it keeps its records.
 type Options struct {
-	Root  string   // the folder to watch
+	Root  string   // the folder to watch; see [RootFor]
 	Store string   // a private folder, which one Tree uses at a time
 	Skip  []string // absolute paths of files and folders that never count as changes
 	// BusyUntil is set after a crash, if commands of the dead process are
 	// known to have run until then.
 	BusyUntil time.Time
+}
+
+// RootFor returns the folder to watch for work in dir: its git work tree, since
+// commands may write anywhere there. It is dir itself outside git, in an ignored
+// folder, and where the work tree is the user's whole home.
+func RootFor(dir, home string) string {
+	top := paths.GitRoot(dir)
+	if top == "" || top == dir || paths.Within(top, paths.Real(home)) {
+		return dir
+	}
+	rules := newIgnoreRules(top, findRepo(top))
+	for sub := dir; sub != top; sub = filepath.Dir(sub) {
+		if rel, _ := filepath.Rel(top, sub); rules.ignored(rel) {
+			return dir
+		}
+	}
+	return top
 }
 
 // A Tree watches one folder. It is safe for concurrent use.

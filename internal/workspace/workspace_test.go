@@ -104,7 +104,7 @@ func TestFilesThatGitConvertsComeBackByteForByte(t *testing.T) {
 func TestOtherPeoplesChangesAreNeverReverted(t *testing.T) {
 	eachScan(t, func(t *testing.T, watch bool) {
 		p := newProject(t, "for f in first between after outside mine; do echo old >$f; done").open(watch)
-		a := p.tree.Actor("job", Scope{Globs: []string{"first", "between", "after", "mine"}}, Scope{})
+		a := p.tree.Actor("job", p.globs("first", "between", "after", "mine"), nil)
 		p.command(a, "echo job >>between")
 		p.sh("echo user >>first; echo user >>between")
 		p.command(a, "for f in *; do echo job >>$f; done")
@@ -122,7 +122,7 @@ func TestOtherPeoplesChangesAreNeverReverted(t *testing.T) {
 		p.wantOutput("echo $(cat first mine after outside)", "old user old old job user old job")
 
 		var patch strings.Builder
-		_, err := p.tree.Patch(&patch, p.revert("job", Force).Overwritten)
+		_, err := p.tree.Patch(&patch, p.revert("job", Force).Undone)
 		p.must(err)
 		p.wantOutput("echo $(cat between after)", "old old")
 		if strings.Count(patch.String(), "+user") != 2 {
@@ -206,7 +206,7 @@ func TestProtectedPathsAreRestored(t *testing.T) {
 	} {
 		t.Run(script, func(t *testing.T) {
 			p := newProject(t, "mkdir tests vendor; echo vendor/ >.gitignore; echo 1 | tee code tests/a vendor/lib; git init -q; mkdir -p .git/hooks").open(true)
-			a := p.tree.Actor("job", Scope{Paths: []string{"code"}}, Scope{Globs: []string{"tests", "vendor/**"}})
+			a := p.tree.Actor("job", p.globs("code"), p.globs("tests", "vendor/**"))
 			const guarded = "cat tests/* vendor/*; ls .git/hooks; git config core.pager || git config core.hooksPath || :"
 			before := p.sh(guarded)
 			p.command(a, script)
@@ -221,8 +221,8 @@ func TestProtectedPathsAreRestored(t *testing.T) {
 
 func TestEnforceTellsActorsAndOthersApart(t *testing.T) {
 	p := newProject(t, "echo 1 | tee test1 test2").open(false)
-	protect := Scope{Globs: []string{"test*"}}
-	guilty, innocent := p.tree.Actor("job/a", Scope{}, protect), p.tree.Actor("job/b", Scope{}, protect)
+	protect := p.globs("test*")
+	guilty, innocent := p.tree.Actor("job/a", nil, protect), p.tree.Actor("job/b", nil, protect)
 	if _, err := guilty.BeginWrite(filepath.Join(p.root, "test1")); !errors.Is(err, ErrProtected) {
 		t.Errorf("a write to a protected file gave %v", err)
 	}
@@ -248,7 +248,7 @@ func TestACrashLosesNothing(t *testing.T) {
 		p.must(err)
 		_, err = p.actor("job").BeginWrite(filepath.Join(p.root, "d"))
 		p.must(err)
-		p.sh("echo second >a; rm b; mkdir e; echo new >e/f; echo written >d; echo torn >.d12345")
+		p.sh("echo second >a; rm b; mkdir e; echo new >e/f; echo written >d; echo torn >.pcop-write-1")
 		p.must(p.tree.release())
 		p.sh("printf '\\0\\0\\0\\0\\0\\0\\1\\0torn' >>" + filepath.Join(p.store, savedFile))
 

@@ -1,0 +1,262 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"pcop/internal/fault"
+	"pcop/internal/focus"
+	"pcop/internal/text"
+	"pcop/internal/workspace"
+)
+
+// pauseAfter is how many items may fail before any succeeds. More would only
+// spend money on what is likely a mistake in the prompt or the check.
+const pauseAfter = 5
+
+// A burst is the state of one such step.
+type burst struct {
+	job     *Job
+	work    Work
+	outcome *Outcome
+	items   []*burstItem
+}
+
+// A burstItem is one file of a burst, and the work on it.
+type burstItem struct {
+	Item
+	work   Work
+	writes []string
+	scope  *focus.Matcher // compiled when first needed
+}
+
+func (j *Job) burst(ctx context.Context, outcome *Outcome, work Work) error {
+	b := &burst{job: j, work: work, outcome: outcome}
+	finished := outcome.Status == Done
+	err := b.load(ctx)
+	if err == nil && !finished {
+		outcome.Checks, outcome.CheckOutput = nil, ""
+		if err = b.runItems(ctx); err == nil {
+			err = b.checkTree(ctx)
+		}
+	}
+	b.collect()
+	if failed := countItems(outcome.Items).Failed; failed > 0 && !StopsJob(err) && fault.ReasonOf(err) != fault.ItemsFailed {
+		if err != nil {
+			j.Warn("on the finished tree: %v", err)
+		}
+		err = b.errFailed("%d of %s failed", failed, text.Count(len(b.items), "file"))
+	}
+	if work.Burst.Summary != "" && outcome.Items != nil {
+		if summaryErr := j.writeSummary(work, outcome.Items); summaryErr != nil {
+			return cmp.Or(err, fmt.Errorf("writing --summary: %w", summaryErr))
+		}
+		outcome.SummaryFile = work.Burst.Summary
+	}
+	return err
+}
+
+// load fixes the list of files, and takes back what earlier runs left half done.
+func (b *burst) load(ctx context.Context) error {
+	j, step := b.job, b.outcome.Name
+	files, recorded := j.journal.itemsOf(step)
+	if !recorded {
+		var err error
+		if files, err = j.itemsFor(ctx, step, b.work); err != nil {
+			return err
+		}
+		if err := j.journal.append(entry{Items: &itemList{step, files}}); err != nil {
+			return err
+		}
+	}
+	var counts Counts
+	for _, file := range files {
+		item := &burstItem{Item: Item{file, j.journal.outcome(itemName(step, file))}}
+		var err error
+		if item.work, item.writes, err = forItem(b.work, file); err != nil {
+			return err
+		}
+		if b.items = append(b.items, item); item.Status == Done {
+			counts.add(item.Outcome)
+			continue
+		}
+		counts.Pending++
+		if err := b.rollBack(item); err != nil {
+			return err
+		}
+	}
+	j.progress.update(func(s *Snapshot) {
+		s.Items.Changed, s.Items.Unchanged = s.Items.Changed+counts.Changed, s.Items.Unchanged+counts.Unchanged
+		s.Items.Pending, s.Carried = s.Items.Pending+counts.Pending, s.Carried+counts.Ended()
+	})
+	return nil
+}
+
+// runItems keeps a pool of tasks at work. Once there is a reason to stop it
+// starts no more, and lets those under way come to their own end.
+func (b *burst) runItems(ctx context.Context) (stop error) {
+	queue := slices.DeleteFunc(slices.Clone(b.items), func(item *burstItem) bool { return item.Status == Done })
+	succeeded, failed := len(b.items)-len(queue), 0
+	// What has never been tried goes before what has failed.
+	slices.SortStableFunc(queue, func(a, b *burstItem) int { return cmp.Compare(b.Status, a.Status) })
+
+	type ending struct {
+		item *burstItem
+		err  error
+	}
+	ended := make(chan ending)
+	var running []*burstItem
+	for {
+		paused := succeeded == 0 && failed >= pauseAfter
+		for stop == nil && !paused && ctx.Err() == nil && len(running) < cmp.Or(b.work.Burst.Concurrency, DefaultConcurrency) {
+			next := slices.IndexFunc(queue, func(item *burstItem) bool { return !b.mustWait(item, running) })
+			if next < 0 {
+				break
+			}
+			item := queue[next]
+			copy(queue[1:], queue[:next])
+			queue, running = queue[1:], append(running, item)
+			go func() { ended <- ending{item, b.runItem(ctx, item)} }()
+		}
+		if len(running) == 0 {
+			break
+		}
+		end := <-ended
+		running = slices.DeleteFunc(running, func(item *burstItem) bool { return item == end.item })
+		switch {
+		case end.err == nil:
+			succeeded++
+		case StopsJob(end.err):
+			stop = cmp.Or(stop, end.err)
+		default:
+			failed++
+		}
+	}
+	switch {
+	case stop != nil || len(queue) == 0:
+		return stop
+	case ctx.Err() != nil:
+		return halt{context.Cause(ctx)}
+	}
+	return b.errFailed("the first %d files all failed, so the other %d were not started", failed, len(queue))
+}
+
+// mustWait reports whether an item could trample a running one, or fail its check on that one's half-made edit.
+func (b *burst) mustWait(item *burstItem, running []*burstItem) bool {
+	if item.scope == nil {
+		// A pattern that does not compile fails the item's task.
+		item.scope, _ = focus.Compile(b.job.record.Spec.Dir, focus.Patterns{Globs: item.work.Focus, Files: item.writes})
+	}
+	return slices.ContainsFunc(running, func(other *burstItem) bool {
+		sharesCheck := slices.ContainsFunc(item.work.Checks, func(check string) bool { return slices.Contains(other.work.Checks, check) })
+		return sharesCheck || item.scope.Overlaps(other.scope)
+	})
+}
+
+func (b *burst) runItem(ctx context.Context, item *burstItem) error {
+	t := b.task(&item.Outcome, item.work, item.File)
+	t.files, t.attach, item.Rounds = item.writes, item.File, 0
+	err := t.run(ctx)
+	if err == nil {
+		item.Patch = ""
+	} else if rollBackErr := b.rollBack(item); rollBackErr != nil {
+		err = rollBackErr
+	}
+	err = b.job.finish(ctx, &item.Outcome, err)
+	if item.Status != Pending {
+		b.job.progress.emit(Event{Kind: EventItemEnded, Name: item.File, Text: item.itemStatus(), Outcome: &item.Outcome}, func(s *Snapshot) {
+			s.Items.Pending--
+			s.Items.add(item.Outcome)
+		})
+	}
+	return err
+}
+
+func (b *burst) task(outcome *Outcome, work Work, label string) *task {
+	t := b.job.newTask(outcome, work)
+	t.label, t.family = label, fmt.Sprintf("%s-%08x", b.job.ID(), hashOf(b.outcome.Name)>>32)
+	return t
+}
+
+// rollBack takes back an item's changes, and keeps them as a patch.
+func (b *burst) rollBack(item *burstItem) error {
+	done, patch, err := b.job.revert(item.Name, item.File, workspace.SkipConflicts)
+	item.Patch = cmp.Or(patch, item.Patch)
+	for _, c := range done.Conflicts {
+		b.job.Warn("%s was not rolled back (%s)", b.job.record.name(c.Path), c.Why)
+	}
+	return err
+}
+
+// checkTree makes sure that every check passes on the finished tree: those with
+// no placeholder, and each item's own if files have changed since it passed. A
+// failure goes to one more task, which may repair any finished item's files.
+func (b *burst) checkTree(ctx context.Context) error {
+	repair, writes := b.repairWork()
+	if len(repair.Checks) == 0 {
+		return nil
+	}
+	outcome := b.job.journal.outcome(b.repairName())
+	t := b.task(&outcome, repair, "final check")
+	t.files = writes
+	var err error
+	if t.work.Checks, err = b.job.unproven(repair.Checks); err != nil {
+		return err
+	}
+	if t.opening, err = t.verify(ctx); t.opening != nil && err == nil {
+		b.job.progress.announce(EventSetback, t.label, t.opening.Error())
+		if err = t.opening.err; !repair.ReadOnly && !t.opening.final {
+			t.label, t.work.Checks = "repair", repair.Checks
+			t.work.Prompt = fmt.Sprintf(repairMessage, b.work.Prompt, t.opening.feedback)
+			err = t.run(ctx)
+		}
+		err = b.job.finish(ctx, &outcome, err)
+	}
+	if b.outcome.CheckOutput, b.outcome.StallFile = outcome.CheckOutput, outcome.StallFile; err == nil {
+		b.outcome.Checks = repair.Checks
+	}
+	return err
+}
+
+// repairName cannot be an item's name, in which a space is escaped.
+func (b *burst) repairName() string { return b.outcome.Name + "/final check" }
+
+// repairWork returns the checks and the scopes of the finished items, as one piece of work.
+func (b *burst) repairWork() (repair Work, writes []string) {
+	repair = b.work
+	repair.Burst, repair.Loop, repair.Expect, repair.ExpectFail, repair.Checks, repair.Focus = nil, nil, "", false, nil, nil
+	if b.work.ExpectFail || !slices.ContainsFunc(b.items, func(item *burstItem) bool { return item.Status == Done }) {
+		return repair, nil
+	}
+	for _, item := range b.items {
+		if item.Status == Done {
+			repair.Checks, repair.Focus = append(repair.Checks, item.work.Checks...), append(repair.Focus, item.work.Focus...)
+			writes = append(writes, item.writes...)
+		}
+	}
+	slices.Sort(repair.Checks)
+	slices.Sort(repair.Focus)
+	repair.Checks = slices.Concat(slices.DeleteFunc(slices.Clone(b.work.Checks), perItem), slices.Compact(repair.Checks))
+	repair.Focus = slices.Compact(repair.Focus)
+	return repair, writes
+}
+
+// collect sums the items up in the step's outcome.
+func (b *burst) collect() {
+	repair := b.job.journal.outcome(b.repairName())
+	b.outcome.CostUSD, b.outcome.ToolCalls = repair.CostUSD, repair.ToolCalls
+	for _, item := range b.items {
+		b.outcome.Items = append(b.outcome.Items, item.Item)
+		b.outcome.CostUSD, b.outcome.ToolCalls = b.outcome.CostUSD+item.CostUSD, b.outcome.ToolCalls+item.ToolCalls
+		b.outcome.Model = cmp.Or(b.outcome.Model, item.EscalatedFrom, item.Model)
+	}
+}
+
+// errFailed adds the first failure to the error for failed items.
+func (b *burst) errFailed(format string, args ...any) error {
+	first := b.items[slices.IndexFunc(b.items, func(item *burstItem) bool { return item.Status == Failed })]
+	return fault.New(fault.ItemsFailed, "%s; the first was %s: %s", fmt.Sprintf(format, args...), first.File, first.Error).
+		WithHint("%s", cmp.Or(first.Hint, "each was rolled back, and its attempt kept as a patch"))
+}

@@ -1,0 +1,154 @@
+// Package native is the engine that runs a task on pcop's own agent, in this process.
+package native
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pcop/internal/agent"
+	"pcop/internal/fault"
+	"pcop/internal/harness"
+	"pcop/internal/job/engine"
+	"pcop/internal/llm"
+)
+
+// An Engine opens conversations in one project.
+type Engine struct{ project *harness.Project }
+
+// New returns the engine of a project.
+func New(project *harness.Project) *Engine { return &Engine{project} }
+
+type conversation struct {
+	harness *harness.Harness
+	output  *outputLimit
+	cache   *cache // nil if the task may not use it
+}
+
+// Open implements [engine.Engine].
+func (e *Engine) Open(ctx context.Context, task engine.Task) (engine.Conversation, error) {
+	transcript, err := e.project.Sessions("").At(task.Transcript, e.project.Dir)
+	if err != nil {
+		return nil, err
+	}
+	c := &conversation{}
+	c.harness, err = e.project.New(harness.Options{
+		Model: task.Model.Model, Thinking: task.Model.Thinking, Session: transcript, Job: task.Instructions, MaxTurns: engine.MaxTurns,
+		Tools: harness.ToolOptions{Scope: task.Scope, BeforeWrite: task.Monitor.BeginWrite},
+		Yolo:  task.Yolo, FreezeGit: task.FreezeGit, Shell: task.Shell,
+		Wrap: func(next llm.Client) llm.Client {
+			c.output = &outputLimit{next: monitored(next, task)}
+			if task.Cache == "" {
+				return c.output
+			}
+			c.cache = &cache{dir: task.Cache, next: c.output}
+			return c.cache
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.watch(task.Monitor)
+	return c, c.harness.Start(ctx)
+}
+
+// monitored reports what each request uses, failed attempts and summaries included.
+func monitored(next llm.Client, task engine.Task) llm.Client {
+	return llm.ClientFunc(func(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Message, error) {
+		own := *req
+		own.Conversation = cmp.Or(task.Family, req.Conversation)
+		task.Monitor.Doing("thinking")
+		reply, err := next.Stream(ctx, &own, func(d llm.Delta) {
+			if d.Type == llm.DeltaRetry {
+				task.Monitor.Used(d.Retry.Failed.Usage)
+				task.Monitor.Waiting(fmt.Sprintf("trying again in %s: %s", d.Retry.Delay.Round(10*time.Millisecond), d.Retry.Failed.ErrorMessage))
+			}
+			emit(d)
+		})
+		task.Monitor.Used(reply.Usage)
+		return reply, err
+	})
+}
+
+// watch reports tool calls. It judges them when they end, since a refused call
+// has no other event; the monitor's note then goes on the result's message.
+func (c *conversation) watch(monitor engine.Monitor) {
+	hooks, notes := &c.harness.Hooks, map[string]string{} // a run's events come one at a time
+	agent.On(hooks, func(_ context.Context, e *agent.ToolStart) error {
+		about := gjson.GetManyBytes(e.Args, "command", "pattern", "path")
+		monitor.Doing(e.ToolName + " " + cmp.Or(about[0].Str, about[1].Str, about[2].Str))
+		return nil
+	})
+	agent.Last(hooks, func(_ context.Context, e *agent.ToolEnd) error {
+		if c.cache != nil && !onlyReads(e.ToolName) {
+			c.cache.spoil()
+		}
+		if e.ParentID == "" {
+			notes[e.ToolCallID] = monitor.Called(engine.Call{Tool: e.ToolName, Args: string(e.Args), Result: e.Result.Text(), Failed: e.IsError})
+		}
+		return nil
+	})
+	agent.On(hooks, func(_ context.Context, e *agent.MessageEnd) error {
+		id := e.Message.ToolCallID
+		if note := notes[id]; note != "" {
+			e.Message = e.Message.Clone()
+			e.Message.Content = append(e.Message.Content, llm.Text(note))
+		}
+		delete(notes, id)
+		return nil
+	})
+}
+
+// Ask implements [engine.Conversation].
+func (c *conversation) Ask(ctx context.Context, m engine.Message) (engine.Reply, error) {
+	if m.File != "" {
+		content, err := c.show(ctx, m.File)
+		if err != nil {
+			return engine.Reply{}, err
+		}
+		m.Text += content
+	}
+	before := c.harness.LastReply()
+	err := c.harness.Prompt(ctx, harness.Input{Text: m.Text, Literal: true})
+	reply := engine.Reply{Cached: c.cache != nil && c.cache.hit()}
+	if last := c.harness.LastReply(); last != before && !last.Failed() {
+		reply.Text = last.Text()
+	}
+	return reply, err
+}
+
+// show returns a file as it follows a message, with the project's rules for it.
+func (c *conversation) show(ctx context.Context, file string) (string, error) {
+	page, err := c.harness.Files.Show(ctx, "./"+file)
+	if err != nil {
+		return "", fault.New(fault.Rejected, "%s cannot be read: %w", file, err)
+	}
+	c.output.expect(llm.EstimateText(len(page.Text)))
+	shown := fmt.Sprintf("\n\nThe file as it stands, so there is no need to read it:\n<file path=%q>\n%s\n</file>", file, strings.TrimSuffix(page.String(), "\n"))
+	if rules := c.harness.Tracker.Touch(file); rules != "" {
+		shown += "\n\n" + rules
+	}
+	return shown, nil
+}
+
+// Use implements [engine.Conversation].
+func (c *conversation) Use(ctx context.Context, m engine.Model) error {
+	if err := c.harness.SetModel(ctx, m.Model, "set"); err != nil || m.Thinking == "" {
+		return err
+	}
+	return c.harness.SetThinking(ctx, m.Thinking)
+}
+
+// Close implements [engine.Conversation].
+func (c *conversation) Close(succeeded bool) error {
+	if succeeded && c.cache != nil {
+		if err := c.cache.save(); err != nil {
+			c.harness.Project.Warn("the replies were not cached: " + err.Error())
+		}
+	}
+	return c.harness.Close(context.Background())
+}
