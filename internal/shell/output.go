@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"pcop/internal/secret"
@@ -43,14 +44,17 @@ func (o *Output) note() string {
 	return note
 }
 
-// plain is [text.Plain], with a quick way out for the usual clean output.
-func plain(s string) string {
-	for i := range len(s) {
-		if c := s[i]; c < ' ' && c != '\n' && c != '\t' || c == 0x7f || c == 0xc2 {
-			return text.Plain(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s))
-		}
+// Plain removes colours and control codes from output. It goes line by line,
+// so that an escape sequence with no end cannot swallow the lines after it.
+func Plain(output string) string {
+	if !strings.ContainsFunc(output, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+		return output
 	}
-	return s
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(output), "\n")
+	for i, line := range lines {
+		lines[i] = text.Plain(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // A stream carries one of a command's outputs from its pipe to its tail.

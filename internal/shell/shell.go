@@ -106,7 +106,7 @@ func (r *Result) Status() string {
 // Report returns the output as a model should read it, with notes on what was
 // cut, on the sandbox and on a failure.
 func (r *Result) Report() string {
-	report := plain(r.Output.Text)
+	report := Plain(r.Output.Text)
 	add := func(format, note string) {
 		if note == "" {
 			return
@@ -117,7 +117,7 @@ func (r *Result) Report() string {
 		report += fmt.Sprintf(format, note)
 	}
 	add("[%s]", r.Output.note())
-	add("%s", plain(r.Stderr.Text))
+	add("%s", Plain(r.Stderr.Text))
 	add("[%s]", r.Stderr.note())
 	add("[%s]", r.Denied)
 	add("%s", r.Status())

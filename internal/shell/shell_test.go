@@ -99,6 +99,7 @@ func TestStatusAndOutput(t *testing.T) {
 		"folder and env": {Command{Script: "echo $PWD $A", Dir: "/", Env: []string{"A=1", "A=2"}}, 0, "/ 2"},
 		"long script":    {Command{Script: "#" + strings.Repeat("x", 300<<10) + "\necho long"}, 0, "long"},
 		"colours":        {Command{Script: `printf 'a\033[3'; printf '1mb\033[0m\r\nc'`}, 0, "ab\nc"},
+		"open escape":    {Command{Script: `printf 'a\033]0;title\nb\n'`}, 0, "a\nb\n"},
 		"quote":          {Command{Script: "printf '<%s>' " + Quote("it's $(x) *") + " " + Quote("") + " " + Quote("a;b")}, 0, "<it's $(x) *><><a;b>"},
 	} {
 		if res := run(t, r, c.Command); res.ExitCode != c.code || !strings.Contains(res.Report(), c.want) {

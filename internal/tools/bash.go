@@ -103,7 +103,7 @@ func (p *progress) send() {
 	defer p.mu.Unlock()
 	if !p.stopped {
 		p.timer = nil
-		p.update(agent.TextResult(text.Plain(text.Tail(strings.Join(p.chunks, ""), MaxBytes))))
+		p.update(agent.TextResult(shell.Plain(text.Tail(strings.Join(p.chunks, ""), MaxBytes))))
 	}
 }
 

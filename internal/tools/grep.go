@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"pcop/internal/agent"
 	"pcop/internal/llm"
@@ -52,12 +53,17 @@ func (s *Set) grep(ctx context.Context, args grepArgs, _ agent.Call) (agent.Resu
 	if args.Literal {
 		source = regexp.QuoteMeta(source)
 	}
-	if args.IgnoreCase {
-		source = "(?i)" + source
-	}
 	pattern, err := regexp.Compile(source)
 	if err != nil {
 		return agent.Result{}, fmt.Errorf("%w; for plain text, set literal to true", err)
+	}
+	prefix, _ := pattern.LiteralPrefix()
+	mayMatch := func(content []byte) bool { return bytes.Contains(content, []byte(prefix)) }
+	if args.IgnoreCase {
+		if pattern, err = regexp.Compile("(?i)" + source); err != nil {
+			return agent.Result{}, err
+		}
+		mayMatch = func(content []byte) bool { return containsFold(content, prefix) }
 	}
 	dir := s.resolve(args.Path)
 	var names []string
@@ -78,13 +84,30 @@ func (s *Set) grep(ctx context.Context, args grepArgs, _ agent.Call) (agent.Resu
 		if g.full || g.limitReached > 0 {
 			break
 		}
-		g.scan(name, s.searchable(g, filepath.Join(dir, name)))
+		if content := s.searchable(g, filepath.Join(dir, name)); mayMatch(content) {
+			g.scan(name, content)
+		}
 	}
 	res := g.result("No matches", "matches", details{MatchLimitReached: g.limitReached, LinesTruncated: g.cutLines})
 	if g.skipped > 0 {
 		res.Content[0] = llm.Text(fmt.Sprintf("%s\n[Not searched: %s too large or not readable.]", res.Text(), text.Count(g.skipped, "file")))
 	}
 	return res, nil
+}
+
+// containsFold reports whether content may hold word in any case.
+func containsFold(content []byte, word string) bool {
+	if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return true
+	}
+	const caseBit = 0x20
+	want := []byte(word)
+	for i := range len(content) - len(want) + 1 {
+		if content[i]|caseBit == want[0]|caseBit && bytes.EqualFold(content[i:i+len(want)], want) {
+			return true
+		}
+	}
+	return false
 }
 
 // searchable returns a file's text, masked so that no pattern can probe a key.
@@ -118,9 +141,6 @@ func (s *Set) searchable(g *search, path string) []byte {
 }
 
 func (g *search) scan(name string, content []byte) {
-	if prefix, _ := g.pattern.LiteralPrefix(); !bytes.Contains(content, []byte(prefix)) {
-		return
-	}
 	lines := slices.Collect(bytes.Lines(content))
 	shown, until := 0, 0 // lines before shown are out, and those before until are wanted as context
 	show := func(i int, separator byte) {
