@@ -243,8 +243,14 @@ func (b Block) Object() json.RawMessage {
 	return json.RawMessage("{}")
 }
 
+// marshal uses the standard encoder, as a message is stored only once: on a short
+// run, the faster one's set-up would cost more than it saves.
 func marshal(v any) ([]byte, error) {
-	return fastjson.MarshalWithOption(v, fastjson.DisableHTMLEscape())
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 func value[T any](p *T) (v T) {
