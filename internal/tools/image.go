@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // formats that read accepts
+	_ "image/gif" // registers the format
 	"image/jpeg"
 	"image/png"
 	"io"
