@@ -82,7 +82,7 @@ func Uninstall(t Target, dryRun bool) ([]Change, error) {
 	configFile := t.Dirs.ConfigFile()
 	switch found := digestAt(os.DirFS(t.Dirs.Config), filepath.Base(configFile)); {
 	case r.Config == "" || found == "":
-	case found != r.Config:
+	case found != r.Config || found == foreign:
 		f.changes = append(f.changes, Change{Keep, configFile})
 	default:
 		if f.changes = append(f.changes, Change{Remove, configFile}); !dryRun {
@@ -134,7 +134,7 @@ func (f *folder) remove(name string) error {
 	delete(f.Items, name)
 	switch {
 	case found == "":
-	case found != ours:
+	case found != ours || found == foreign:
 		f.changes = append(f.changes, Change{Keep, path})
 	case f.dryRun:
 		f.changes = append(f.changes, Change{Remove, path})
@@ -152,14 +152,13 @@ func (f *folder) remove(name string) error {
 
 func (f *folder) put(name string, want item) error {
 	path, action := filepath.Join(f.dir, name), Update
-	switch found := f.digest(name); found {
-	case want.digest():
+	switch found := f.digest(name); {
+	case found == want.digest():
 		f.Items[name] = found
 		return nil
-	case "":
+	case found == "":
 		action = Create
-	case f.Items[name]:
-	default:
+	case found != f.Items[name] || found == foreign:
 		f.changes = append(f.changes, Change{Keep, path})
 		return nil
 	}
