@@ -23,16 +23,20 @@ var metricNames = [metricCount]string{"CPU ms", "wall ms", "peak MB", "requests"
 // A sample holds the metrics of one run.
 type sample [metricCount]float64
 
-// A target is a goal for one metric: so many times better than the peer, or at most so much.
+// A target is a goal for one metric: so many times better than the peer, at most so much,
+// or at most so much more than the second side.
 type target struct {
-	metric        metric
-	times, atMost float64
+	metric              metric
+	times, atMost, adds float64
 }
 
 func (t target) verdict(ours, ratio float64) string {
 	goal, met := fmt.Sprintf("at most %g", t.atMost), ours <= t.atMost
 	if t.times > 0 {
 		goal, met = fmt.Sprintf("%gx", t.times), ratio >= t.times
+	}
+	if t.adds > 0 {
+		goal, met = fmt.Sprintf("adds under %g", t.adds), ours-ours*ratio < t.adds
 	}
 	if met {
 		return goal + ": met"
