@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -39,11 +40,19 @@ func (a *app) groups() []group {
 			a.doctorCommand(),
 			a.guardCommand(),
 		}},
+		{"Claude Code", []*cobra.Command{
+			a.installCommand(),
+			a.uninstallCommand(),
+			a.leanCommand(),
+		}},
 	}
 }
 
 // root returns the command tree, set to run args.
 func (a *app) root(args []string) *cobra.Command {
+	if filepath.Base(args[0]) == leanLink {
+		args = slices.Insert(slices.Clone(args), 1, "lean")
+	}
 	cobra.EnableCommandSorting = false
 	root := a.agentCommand()
 	root.Version, root.SilenceErrors, root.SilenceUsage = Version, true, true
