@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 
 	"pcop/internal/fault"
+	"pcop/internal/guard"
 )
 
 // object is a JSON object whose other members must survive.
@@ -22,7 +23,7 @@ type object = map[string]any
 func hooks(self string) object {
 	// With args, no shell sees the path. Without onFailure, a missing binary would let every command run.
 	hook := object{"type": "command", "command": self, "args": []string{"guard", "hook"}, "timeout": 30, "onFailure": "block"}
-	return object{"PreToolUse": []any{object{"matcher": "Bash|Monitor|Read|Edit|Write|NotebookEdit", "hooks": []any{hook}}}}
+	return object{"PreToolUse": []any{object{"matcher": guard.ClaudeMatcher, "hooks": []any{hook}}}}
 }
 
 // Self returns the path by which Claude Code should run pcop. The one on the

@@ -87,6 +87,11 @@ func (a *app) context(ctx context.Context, opts contextOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	// Extensions add tools and skills as they start. With no model, they can send nothing.
+	defer func() { err = errors.Join(err, h.Close(ctx)) }()
+	if err := h.Start(ctx); err != nil {
+		return err
+	}
 	if opts.compare {
 		return a.compare(ctx, h)
 	}
