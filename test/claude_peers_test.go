@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -184,7 +185,7 @@ func TestPeerClaudeDelegatesABurst(t *testing.T) {
 				u.Write(file, "blank\n")
 			}
 			u.GitInit()
-			u.Run("pcop", "install", "--mcp")
+			u.Run("pcop", "install", "--mcp="+strconv.FormatBool(name == "MCP"))
 			u.Run("claude", "-p", "Delegate it", "--allowedTools", "Bash(pcop *),mcp__plugin_pcop_pcop")
 			for _, file := range files {
 				if got := u.Read(file); got != "stamped\n" {
