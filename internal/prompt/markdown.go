@@ -5,9 +5,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	mdtext "github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	mdtext "github.com/yuin/goldmark/v2/text"
 )
 
 // A reference is an @path in prose.
@@ -29,29 +29,25 @@ func scanMarkdown(body string) (string, []reference) {
 	var (
 		bare   strings.Builder
 		copied int
-		prose  []mdtext.Segment
+		prose  []mdtext.Index
 	)
-	doc := goldmark.DefaultParser().Parse(mdtext.NewReader([]byte(body)))
+	doc := parser.New().ParseStringSource(body)
 	_ = ast.Walk(doc, func(n ast.Node, entering bool) (ast.WalkStatus, error) { // the walker returns no error
 		if !entering {
 			return ast.WalkContinue, nil
 		}
 		switch n := n.(type) {
-		case *ast.CodeSpan:
-			return ast.WalkSkipChildren, nil
 		case *ast.Text:
+			span := n.Value.Index()
 			// The parser cuts text at each _ or *, even where it turns out to be no emphasis.
-			if last := len(prose) - 1; last >= 0 && prose[last].Stop == n.Segment.Start {
-				prose[last].Stop = n.Segment.Stop
+			if last := len(prose) - 1; last >= 0 && prose[last].Stop == span.Start {
+				prose[last].Stop = span.Stop
 			} else {
-				prose = append(prose, n.Segment)
+				prose = append(prose, span)
 			}
 		case *ast.HTMLBlock:
-			if n.HTMLBlockType == ast.HTMLBlockType2 {
-				start, stop := n.Lines().At(0).Start, n.Lines().At(n.Lines().Len()-1).Stop
-				if n.HasClosure() {
-					stop = n.ClosureLine.Stop
-				}
+			if lines := n.Value.Segments(); n.HTMLBlockKind == ast.HTMLBlockKind2 {
+				start, stop := lines[0].Start, lines[len(lines)-1].Stop
 				bare.WriteString(body[copied:start])
 				bare.WriteString(commentPattern().ReplaceAllString(body[start:stop], ""))
 				copied = stop
@@ -63,7 +59,7 @@ func scanMarkdown(body string) (string, []reference) {
 	return bare.String(), references(body, prose)
 }
 
-func references(body string, prose []mdtext.Segment) []reference {
+func references(body string, prose []mdtext.Index) []reference {
 	var refs []reference
 	line, counted := 1, 0
 	for _, span := range prose {

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"github.com/yuin/goldmark"
 
 	"pcop/internal/llm"
 	"pcop/internal/session"
@@ -36,7 +35,7 @@ const head = `<!doctype html>
 type page struct {
 	*bufio.Writer
 	mask     func(string) string
-	markdown goldmark.Markdown
+	markdown markdown
 	current  map[*session.Entry]bool // the branch that ends at the leaf
 	paired   map[*session.Entry]bool // results already shown under their calls
 }
@@ -85,7 +84,7 @@ func (p *page) printf(format string, values ...string) {
 }
 
 func (p *page) prose(source string) {
-	_ = p.markdown.Convert([]byte(p.mask(text.Plain(source))), p.Writer) // only the writer can fail
+	p.markdown.write(p.Writer, p.mask(text.Plain(source)))
 }
 
 // branches follows the current child, or else the newest, at each step.
