@@ -162,7 +162,7 @@ func (t *tail) announce(p []byte) {
 	}
 	t.partial = bytes.Clone(p[end:])
 	if end > 0 {
-		t.onOutput(strings.ToValidUTF8(string(p[:end]), "\uFFFD"))
+		t.onOutput(valid(p[:end]))
 	}
 }
 
@@ -189,11 +189,15 @@ func (t *tail) output() Output {
 	if out.Truncated {
 		shown = lastLines(shown, t.maxBytes, t.maxLines)
 	}
-	out.Text = string(shown)
-	if !utf8.Valid(shown) {
-		out.Text = strings.ToValidUTF8(out.Text, "\uFFFD")
-	}
+	out.Text = valid(shown)
 	return out
+}
+
+func valid(data []byte) string {
+	if utf8.Valid(data) { // many times quicker than the repair
+		return string(data)
+	}
+	return strings.ToValidUTF8(string(data), "\uFFFD")
 }
 
 // lastLines returns the whole lines at the end of data that fit the limits or,
