@@ -38,9 +38,10 @@ type Entry struct {
 	ParentID  string // empty for a root
 	Timestamp string // ISO 8601
 
+	parent  *Entry
 	line    []byte // as read; nil for an entry that this process made
 	decode  sync.Once
-	fields  Fields
+	fields  *Fields // nil for a message
 	message *llm.Message
 }
 
@@ -82,8 +83,11 @@ type Fields struct {
 
 // Fields returns the entry's content, which the caller must not change.
 func (e *Entry) Fields() *Fields {
+	if e.Type == TypeMessage {
+		return &Fields{}
+	}
 	e.decode.Do(e.load)
-	return &e.fields
+	return e.fields
 }
 
 // Message returns what the entry adds to a conversation, or nil. Summaries and
@@ -115,9 +119,10 @@ func (e *Entry) load() {
 		return
 	}
 	if e.line != nil {
-		_ = json.Unmarshal(e.line, &e.fields) // a field of another shape stays empty; the rest are set
+		e.fields = new(Fields)
+		_ = json.Unmarshal(e.line, e.fields) // a field of another shape stays empty; the rest are set
 	}
-	f := &e.fields
+	f := e.fields
 	switch {
 	case e.Type == TypeCompaction:
 		e.message = &llm.Message{Role: llm.RoleCompactionSummary, Summary: &llm.Summary{Text: f.Summary, TokensBefore: f.TokensBefore}}
@@ -172,7 +177,7 @@ func (e *Entry) MarshalJSON() ([]byte, error) {
 		return json.Marshal(struct {
 			entryHead
 			*Fields
-		}{head, &e.fields})
+		}{head, e.fields})
 	}
 	// Spliced, because encoding/json would scan the whole message once more.
 	message, err := e.message.MarshalJSON()

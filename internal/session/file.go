@@ -152,8 +152,6 @@ func parseHeader(line []byte) (Header, bool) {
 // before it, so no file can make a loop.
 func (s *Session) link(lines [][]byte) {
 	entries := make([]Entry, len(lines))
-	isParent := make(map[string]bool, len(lines))
-	last := make(map[string]int, len(lines))
 	for i, line := range lines {
 		e := &entries[i]
 		e.line = line
@@ -161,23 +159,20 @@ func (s *Session) link(lines [][]byte) {
 		e.ID = gjson.GetBytes(line, "id").Str
 		e.ParentID = gjson.GetBytes(line, "parentId").Str
 		e.Timestamp = gjson.GetBytes(line, "timestamp").Str
-		isParent[e.ParentID], last[e.ID] = true, i
 	}
+	s.entries, s.byID = make([]*Entry, 0, len(entries)), make(map[string]*Entry, len(entries))
 	for i := range entries {
 		e := &entries[i]
-		if e.ID == "" || e.Type == "session" || s.byID[e.ID] != nil {
+		// A line was whole once if the next follows from it. Only the others need the full check.
+		followed := i+1 < len(entries) && entries[i+1].ParentID == e.ID
+		if e.ID == "" || e.Type == "session" || s.byID[e.ID] != nil || !followed && !gjson.ValidBytes(e.line) {
 			continue
 		}
-		// A line was whole once if another follows from it, so only the others
-		// need the full check: ends of branches, and lines that were written twice.
-		if (!isParent[e.ID] || last[e.ID] != i) && !gjson.ValidBytes(e.line) {
-			continue
-		}
-		if e.ParentID != "" && s.byID[e.ParentID] == nil {
+		if e.parent = s.byID[e.ParentID]; e.parent == nil && e.ParentID != "" {
 			// The parent's line is lost. The history before it need not be.
-			e.ParentID = ""
-			if s.leaf != nil {
-				e.ParentID = s.leaf.ID
+			e.parent, e.ParentID = s.leaf, ""
+			if e.parent != nil {
+				e.ParentID = e.parent.ID
 			}
 			e.line = rewrite(e.line, func(fields object) { fields.set("parentId", nullable(e.ParentID)) })
 		}

@@ -80,7 +80,7 @@ func (s *Session) AppendMessage(m *llm.Message) (*Entry, error) {
 	}
 	e := &Entry{Type: TypeCustomMessage, message: m}
 	e.decode.Do(func() {
-		e.fields = Fields{CustomType: m.CustomType, Content: content, Display: &m.Display, Details: m.Details}
+		e.fields = &Fields{CustomType: m.CustomType, Content: content, Display: &m.Display, Details: m.Details}
 	})
 	return s.append(e)
 }
@@ -127,7 +127,7 @@ func (s *Session) Append(kind Type, fields Fields) (*Entry, error) {
 	if _, err := json.Marshal(&fields); err != nil {
 		return nil, err
 	}
-	return s.append(&Entry{Type: kind, fields: fields})
+	return s.append(&Entry{Type: kind, fields: &fields})
 }
 
 func noEntry(id string) error { return fmt.Errorf("the session has no entry %q", id) }
@@ -143,7 +143,7 @@ func (s *Session) append(e *Entry) (*Entry, error) {
 func (s *Session) place(e *Entry) {
 	e.ID, e.Timestamp = s.newID(), formatTime(time.Now())
 	if s.leaf != nil {
-		e.ParentID = s.leaf.ID
+		e.parent, e.ParentID = s.leaf, s.leaf.ID
 	}
 	if e.Type == TypeCompaction && e.fields.FirstKeptEntryID == "" {
 		e.fields.FirstKeptEntryID = e.ID // the format's way to say that nothing is kept
@@ -233,7 +233,7 @@ func (s *Session) BranchTo(id string) []*Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var branch []*Entry
-	for e := s.byID[id]; e != nil; e = s.byID[e.ParentID] {
+	for e := s.byID[id]; e != nil; e = e.parent {
 		branch = append(branch, e)
 	}
 	slices.Reverse(branch)

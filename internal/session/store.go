@@ -123,7 +123,7 @@ func (s *Session) Fork(id string) (*Session, error) {
 	}
 	for _, e := range branch {
 		if label := s.Label(e.ID); label != fork.Label(e.ID) { // it was set on another branch
-			fork.place(&Entry{Type: TypeLabel, fields: Fields{TargetID: e.ID, Label: label}})
+			fork.place(&Entry{Type: TypeLabel, fields: &Fields{TargetID: e.ID, Label: label}})
 		}
 	}
 	return fork, fork.flush()

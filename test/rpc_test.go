@@ -1,0 +1,134 @@
+package test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"pcop/internal/testkit"
+	"pcop/internal/testkit/modelserver"
+)
+
+func startPcopRPC(t *testing.T, replies ...string) (*rpcClient, *testkit.User) {
+	t.Helper()
+	user := testkit.NewUser(t)
+	user.Use(modelserver.Play(t, replies...), modelserver.Anthropic)
+	return startRPC(t, user, "pcop"), user
+}
+
+func wantJSON(t *testing.T, got gjson.Result, want string) {
+	t.Helper()
+	if got.Raw != want {
+		t.Errorf("got %s, want %s", got.Raw, want)
+	}
+}
+
+func TestRPCKeepsAUsersCommandOutOfARunningTurn(t *testing.T) {
+	t.Parallel()
+	c, user := startPcopRPC(t, `{"tool": "bash", "args": {"command": "until [ -e go ]; do sleep 0.01; done"}}`, `{"text": "{{prompt}}"}`)
+	c.do("prompt", `"message":"Go"`)
+	c.await("type", "tool_execution_start")
+	wantJSON(t, c.do("bash", `"command":"echo mine"`).Get("[output,exitCode]"), `["mine\n",0]`)
+	wantJSON(t, c.call("prompt", `"message":"Too early"`).Get("success"), "false")
+	c.do("steer", "\"message\":\"Left\u2028side\"")
+	user.Write("go", "")
+	c.await("type", "agent_settled")
+	wantJSON(t, c.do("get_messages").Get("messages.#.role"), `["system","user","assistant","toolResult","user","assistant","bashExecution"]`)
+	if text := c.do("get_last_assistant_text").Get("text").Str; text != "Left\u2028side" {
+		t.Errorf("the model was steered with %q", text)
+	}
+	if code := c.close(); code != 0 {
+		t.Errorf("exit code %d", code)
+	}
+}
+
+func TestRPCAbortsWhatWaits(t *testing.T) {
+	t.Parallel()
+	c, _ := startPcopRPC(t, `{"error": "rate_limit", "retry_after": "60s"}`)
+	c.send(`{"type":"bash","id":"slow","command":"sleep 600"}` + "\n" + `{"type":"abort_bash"}`)
+	wantJSON(t, c.await("id", "slow").Get("data.cancelled"), "true")
+	c.do("prompt", `"message":"Go"`)
+	c.await("type", "auto_retry_start")
+	c.send(`{"type":"abort"}`)
+	wantJSON(t, c.await("type", "agent_settled").Get("aborted"), "true")
+	if code := c.close(); code != 0 {
+		t.Errorf("exit code %d after an abort", code)
+	}
+}
+
+func TestRPCSessionsForkAndSwitch(t *testing.T) {
+	t.Parallel()
+	c, _ := startPcopRPC(t, `{"text": "Reply {{turn}}", "repeat": true}`)
+	c.prompt("One")
+	c.prompt("Two")
+	first := c.do("get_state").Get("sessionFile").Str
+	wantJSON(t, c.do("fork", member("entryId", c.do("get_fork_messages").Get("messages.1.entryId").Str)).Get("text"), `"Two"`)
+	c.prompt("Other")
+	wantJSON(t, c.do("get_fork_messages").Get("messages.#.text"), `["One","Other"]`)
+	c.do("new_session")
+	wantJSON(t, c.do("get_messages").Get("messages"), `[]`)
+	c.do("switch_session", member("sessionPath", first))
+	c.prompt("Three")
+	wantJSON(t, c.do("get_last_assistant_text").Get("text"), `"Reply 3"`)
+	wantJSON(t, c.do("get_session_stats").Get("[userMessages,assistantMessages]"), `[3,3]`)
+	c.close()
+}
+
+func TestRPCAsksTheClientToConfirm(t *testing.T) {
+	t.Parallel()
+	c, user := startPcopRPC(t, `{"tool": "bash", "args": {"command": "git reset --hard"}, "repeat": 2}`, `{"text": "Done."}`)
+	user.Write("a.txt", "committed")
+	user.GitInit()
+	user.Write("a.txt", "changed")
+	c.do("prompt", `"message":"Go"`)
+	for _, step := range []struct{ answer, want string }{{`"cancelled":true`, "changed"}, {`"confirmed":true`, "committed"}} {
+		id := c.await("method", "confirm").Get("id").Str
+		c.do("get_state")
+		c.send(`{"type":"extension_ui_response",` + member("id", id) + "," + step.answer + "}")
+		c.await("type", "tool_execution_end")
+		if got := user.Read("a.txt"); got != step.want {
+			t.Errorf("after %s, the file is %q", step.answer, got)
+		}
+	}
+	c.close()
+}
+
+func TestRPCAnswersBadCommandsAndReportsAFailedRun(t *testing.T) {
+	t.Parallel()
+	c, _ := startPcopRPC(t, `{"error": "invalid"}`)
+	for line, want := range map[string]string{
+		`{not json`:                     `["parse",false]`,
+		`[]`:                            `["parse",false]`,
+		`{"type":"dance"}`:              `["dance",false]`,
+		`{"type":"prompt"}`:             `["prompt",false]`,
+		`{"type":"prompt","message":7}`: `["prompt",false]`,
+		`{"type":"set_steering_mode","mode":"some"}`: `["set_steering_mode",false]`,
+		"\r\n" + `{"type":"get_state"}` + "\r":       `["get_state",true]`,
+	} {
+		c.send(line)
+		wantJSON(t, c.await("type", "response").Get("[command,success]"), want)
+	}
+	c.prompt("Go")
+	if code := c.close(); code != 1 {
+		t.Errorf("exit code %d after a failed run", code)
+	}
+}
+
+func TestASilentOpenStdinDoesNotHang(t *testing.T) {
+	t.Parallel()
+	user := testkit.NewUser(t)
+	user.Use(modelserver.Play(t, `{"text": "Hello."}`), modelserver.Anthropic)
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	defer w.Close()
+	cmd := user.Cmd("pcop", "-p", "Say hello")
+	cmd.Stdin = r
+	if out := user.Capture(cmd); out.Code != 0 || out.Stdout != "Hello.\n" || !strings.Contains(out.Stderr, "stdin is open but silent") {
+		t.Errorf("%+v", out)
+	}
+}
