@@ -7,6 +7,7 @@ import (
 	"io"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -38,6 +39,9 @@ func startRPC(t *testing.T, user *testkit.User, program string, args ...string) 
 	if err != nil {
 		t.Fatal(err)
 	}
+	// A record that never comes should fail this test, and not hang the suite.
+	watchdog := time.AfterFunc(2*time.Minute, func() { _ = c.cmd.Process.Kill() })
+	t.Cleanup(func() { watchdog.Stop() })
 	c.out = bufio.NewScanner(out)
 	c.out.Buffer(nil, 64<<20)
 	return c
@@ -61,7 +65,7 @@ func (c *rpcClient) await(field, value string) gjson.Result {
 		}
 	}
 	err := c.cmd.Wait()
-	c.t.Fatalf("the output ended (%v) before %s was %q\n%s", err, field, value, &c.stderr)
+	c.t.Fatalf("the output ended (%v) before %s was %q\n%s\n%v", err, field, value, &c.stderr, c.records)
 	return gjson.Result{}
 }
 

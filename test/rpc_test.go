@@ -78,12 +78,14 @@ func TestRPCSessionsForkAndSwitch(t *testing.T) {
 
 func TestRPCAsksTheClientToConfirm(t *testing.T) {
 	t.Parallel()
-	c, user := startPcopRPC(t, `{"tool": "bash", "args": {"command": "git reset --hard"}, "repeat": 2}`, `{"text": "Done."}`)
-	user.Write("a.txt", "committed")
-	user.GitInit()
-	user.Write("a.txt", "changed")
+	user := testkit.NewUser(t)
+	user.Use(modelserver.Play(t, `{"tool": "bash", "args": {"command": "cp b.txt a.txt"}, "repeat": 2}`, `{"text": "Done."}`), modelserver.Anthropic)
+	user.Write("~/.config/pcop/config.yaml", "guard: {confirm: [cp]}")
+	user.Write("a.txt", "old")
+	user.Write("b.txt", "new")
+	c := startRPC(t, user, "pcop")
 	c.do("prompt", `"message":"Go"`)
-	for _, step := range []struct{ answer, want string }{{`"cancelled":true`, "changed"}, {`"confirmed":true`, "committed"}} {
+	for _, step := range []struct{ answer, want string }{{`"cancelled":true`, "old"}, {`"confirmed":true`, "new"}} {
 		id := c.await("method", "confirm").Get("id").Str
 		c.do("get_state")
 		c.send(`{"type":"extension_ui_response",` + member("id", id) + "," + step.answer + "}")

@@ -106,19 +106,20 @@ func (h *Harness) announceEdits(ctx context.Context, err error, edits ...*sessio
 }
 
 // recoverFromOverflow makes room after a run that ended with err, and reports
-// whether the request should be sent again. again says that it already was once
-// in this run; it is then sent again only if the model has answered since.
-func (h *Harness) recoverFromOverflow(ctx context.Context, err error, again bool) bool {
+// whether the request should be sent again. That is done once for a request:
+// *retried notes how many entries the session had at the last time, if any.
+func (h *Harness) recoverFromOverflow(ctx context.Context, err error, retried *int) bool {
 	if llm.KindOf(err) != llm.KindOverflow || !h.AutoCompaction() || ctx.Err() != nil {
 		return false
 	}
 	s := h.Session()
-	c := s.Context()
-	answer := func(m *llm.Message) bool { return m.Role == llm.RoleAssistant && !m.Failed() }
-	if again && !slices.ContainsFunc(c.Messages[c.Measured:], answer) {
+	answer := func(e *session.Entry) bool { return e.Role() == llm.RoleAssistant && !e.Message().Failed() }
+	if *retried > 0 && !slices.ContainsFunc(s.Entries()[*retried:], answer) {
 		h.endCompaction(ctx, session.Overflow, false, errors.New("the conversation is still too long after it was compacted"))
 		return false
 	}
+	*retried = len(s.Entries())
+	c := s.Context()
 	tokens, _ := c.Tokens()
 	if last := len(c.Messages) - 1; last >= 0 && c.Messages[last].Failed() {
 		edit, err := s.Hide(c.Sources[last].ID)

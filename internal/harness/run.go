@@ -30,9 +30,9 @@ func (h *Harness) run(ctx context.Context, w *work, trigger *llm.Message) error 
 	if err != nil {
 		return err
 	}
-	for again, overflowed := true, false; again; prompts = nil {
+	for again, retried := true, 0; again; prompts = nil {
 		err = h.Agent.Run(ctx, prompts...)
-		if overflowed = h.recoverFromOverflow(ctx, err, overflowed); overflowed {
+		if h.recoverFromOverflow(ctx, err, &retried) {
 			continue
 		}
 		if err == nil && (h.opts.Chat || h.Agent.Pending() > 0) {

@@ -48,15 +48,12 @@ func BuildContext(branch []*Entry) Context {
 		}
 	}
 	// A reply at an index below changed was made from other messages than now precede it.
-	changed := max(compaction, lastIndex(branch[first:], func(e *Entry) bool { return e.Role() == llm.RoleSystem })+first)
+	changed := compaction
+	newPrompt := first + lastIndex(branch[first:], func(e *Entry) bool { return e.Role() == llm.RoleSystem })
 	for i := first; i < len(branch); i++ {
 		e := branch[i]
 		m := e.Message()
-		switch {
-		case e.Type == TypeCompaction || e.Type == TypeContextEdit:
-			c.Measured = len(c.Messages)
-			continue
-		case m == nil, m.Role == llm.RoleSystem && i < compaction:
+		if m == nil || e.Type == TypeCompaction || m.Role == llm.RoleSystem && i < compaction {
 			continue
 		}
 		if edit, ok := edits[e.ID]; ok {
@@ -65,10 +62,12 @@ func BuildContext(branch []*Entry) Context {
 				continue
 			}
 		}
-		if i < changed {
+		if i < max(changed, newPrompt) {
 			m = llm.StripThinking([]*llm.Message{m})[0]
 		}
-		c.add(e, m)
+		if c.add(e, m); i < changed {
+			c.Measured = len(c.Messages)
+		}
 	}
 	return c
 }
