@@ -11,9 +11,9 @@ import (
 	"image/png"
 	"io"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // registers the format
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // registers the format
 
 	"pcop/internal/llm"
 	"pcop/internal/text"
