@@ -156,9 +156,9 @@ func TestPeerClaudeCompare(t *testing.T) {
 		}
 	}
 	for i, command := range [][]string{{"claude"}, {"pcop", "lean"}} {
-		real := float64(len(u.sent(command[0], append(command[1:], "-p", "hi")...)))
-		if measured := sizes[i].Float(); measured < real*0.98 || measured > real*1.02 {
-			t.Errorf("%s was measured at %v bytes, and sends %v", command, measured, real)
+		actual := float64(len(u.sent(command[0], append(command[1:], "-p", "hi")...)))
+		if measured := sizes[i].Float(); measured < actual*0.98 || measured > actual*1.02 {
+			t.Errorf("%s was measured at %v bytes, and sends %v", command, measured, actual)
 		}
 	}
 

@@ -92,10 +92,20 @@ func TestPeerTemplatesAndSkillsExpandAsInPi(t *testing.T) {
 		".pi/prompts/both.md":               "The project's $1",
 		"~/.pi/agent/prompts/both.md":       "The user's $1",
 		"~/.pi/agent/prompts/sub/deep.md":   "Not a template",
+		"~/.pi/agent/settings.json":         `{"packages": ["~/plain", {"source": "~/kit", "prompts": ["t/one.md", "!two.md"]}], "prompts": ["!off.md"]}`,
+		"~/.pi/agent/prompts/off.md":        "Switched off",
+		"~/plain/skills/packed/SKILL.md":    "---\ndescription: d\n---\nPacked",
+		"~/kit/package.json":                `{"pi": {"prompts": ["./t/*.md"], "skills": ["s", "!s/old"]}}`,
+		"~/kit/t/one.md":                    "One",
+		"~/kit/t/two.md":                    "Two",
+		"~/kit/t/three.md":                  "Three",
+		"~/kit/s/new/SKILL.md":              "---\ndescription: d\n---\nNew",
+		"~/kit/s/old/SKILL.md":              "---\ndescription: d\n---\nOld",
 		".agents/skills/folder/SKILL.md":    "---\r\nname: renamed\r\ndescription: d\r\n---\r\n\r\nBody with $1\r\n",
 		"~/.pi/agent/skills/a/b/c/SKILL.md": "---\ndescription: d\n---\nNested",
 	})
 	inputs := []string{"/bare extra", "/both x", "/deep", "/skill:renamed  some \"args\" ", "/skill:c", "/skill:folder", "/nothing at all"}
+	inputs = append(inputs, "/off", "/skill:packed", "/one", "/two", "/three", "/skill:new", "/skill:old")
 	for _, arguments := range []string{"", "a", `"a b" 'c d' e`, `don't "stop`, `"a \"b\"" "" c`, `x="y z" "p"q`, "$2 ${@:2}\n\tlast"} {
 		inputs = append(inputs, "/all "+arguments)
 	}

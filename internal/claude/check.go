@@ -69,11 +69,11 @@ func (t Target) checkHook(settings []settingsFile) []doctor.Finding {
 	}
 	for _, key := range []string{"disableAllHooks", "allowManagedHooksOnly", "env." + hookSwitches[0], "env." + hookSwitches[1]} {
 		if file, value := strongest(key); isOn(value.String()) && (key != "allowManagedHooksOnly" || file.path == managedSettings()) {
-			findings = append(findings, file.found(doctor.Problem, value, off, key).WithHint("remove it"))
+			findings = append(findings, file.problem(value, off, key).WithHint("remove it"))
 		}
 	}
 	if file, value := strongest("enabledPlugins." + gjson.Escape(pluginID)); value.Type == gjson.False {
-		findings = append(findings, file.found(doctor.Problem, value, off, "disabling "+pluginID).WithHint("run `claude plugin enable %s`", pluginID))
+		findings = append(findings, file.problem(value, off, "disabling "+pluginID).WithHint("run `claude plugin enable %s`", pluginID))
 	}
 	for _, name := range hookSwitches {
 		if isOn(os.Getenv(name)) {

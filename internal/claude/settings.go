@@ -46,8 +46,8 @@ func (s settingsFile) lineAt(offset int) int {
 	return 1 + strings.Count(s.content[:min(max(offset, 0), len(s.content))], "\n")
 }
 
-func (s settingsFile) found(level doctor.Level, at gjson.Result, format string, args ...any) doctor.Finding {
-	return doctor.Found(level, area, format, args...).At(s.path, s.lineAt(at.Index))
+func (s settingsFile) problem(at gjson.Result, format string, args ...any) doctor.Finding {
+	return doctor.Found(doctor.Problem, area, format, args...).At(s.path, s.lineAt(at.Index))
 }
 
 const dropped = "so Claude Code ignores the whole file, with its hooks and permission rules"
@@ -91,7 +91,7 @@ func (s settingsFile) faults() []doctor.Finding {
 	for _, entry := range settingTypes {
 		for key := range strings.FieldsSeq(entry[1]) {
 			if value := s.get(key); value.Exists() && typeOf(value) != entry[0] {
-				faults = append(faults, s.found(doctor.Problem, value, "%s is %s, %s", key, typeOf(value), dropped).WithHint("make it %s", entry[0]))
+				faults = append(faults, s.problem(value, "%s is %s, %s", key, typeOf(value), dropped).WithHint("make it %s", entry[0]))
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (s settingsFile) faults() []doctor.Finding {
 		if mode.Str == "allowEdits" {
 			hint = "use acceptEdits"
 		}
-		faults = append(faults, s.found(doctor.Problem, mode, "there is no mode %q, %s", mode.Str, dropped).WithHint("%s", hint))
+		faults = append(faults, s.problem(mode, "there is no mode %q, %s", mode.Str, dropped).WithHint("%s", hint))
 	}
 	for _, matcher := range s.get("hooks.PreToolUse").ForEach {
 		whole := matcher.Get("hooks").IsArray()
@@ -110,7 +110,7 @@ func (s settingsFile) faults() []doctor.Finding {
 			whole = whole && kind != "" && (kind != "command" || hook.Get("command").Str != "")
 		}
 		if !whole {
-			faults = append(faults, s.found(doctor.Problem, matcher, "a PreToolUse entry is malformed, %s", dropped).
+			faults = append(faults, s.problem(matcher, "a PreToolUse entry is malformed, %s", dropped).
 				WithHint(`write {"matcher": "Bash", "hooks": [{"type": "command", "command": "..."}]}`))
 		}
 	}
@@ -138,7 +138,7 @@ func (s settingsFile) staleRules() []doctor.Finding {
 			default:
 				continue
 			}
-			findings = append(findings, s.found(doctor.Problem, rule, "the %s rule %s has no effect", list, rule.Raw).WithHint("%s", hint))
+			findings = append(findings, s.problem(rule, "the %s rule %s has no effect", list, rule.Raw).WithHint("%s", hint))
 		}
 	}
 	return findings

@@ -160,6 +160,7 @@ func (p *Project) loadResources(context.Context) error {
 	opts.NoSkillCommands = !p.Settings.EnableSkillCommands
 	opts.Skills.User, opts.Skills.Project = p.Settings.User.Skills, p.Settings.Project.Skills
 	opts.Templates.User, opts.Templates.Project = p.Settings.User.Prompts, p.Settings.Project.Prompts
+	opts.UserPackages, opts.ProjectPackages = p.Settings.User.Packages, p.Settings.Project.Packages
 	p.mu.Lock()
 	opts.Skills.Extra, opts.Templates.Extra = slices.Concat(opts.Skills.Extra, p.added.Skills), slices.Concat(opts.Templates.Extra, p.added.Templates)
 	p.mu.Unlock()

@@ -69,6 +69,11 @@ func (l List) Paths() []string {
 
 // Enabled reports whether a file stays on. Added says that it was found through [List.Paths].
 func (l List) Enabled(path string, added bool) bool {
+	return l.enabled(path, func(entry string) bool { return added && strings.ContainsAny(entry, "*?") })
+}
+
+// enabled is [List.Enabled], given which of the entries that are no switches narrow the files.
+func (l List) enabled(path string, narrows func(entry string) bool) bool {
 	var narrowed, included, excluded, forcedOn, forcedOff bool
 	for _, e := range l.Entries {
 		switch {
@@ -78,8 +83,8 @@ func (l List) Enabled(path string, added bool) bool {
 			forcedOn = forcedOn || l.names(e[1:], path)
 		case strings.HasPrefix(e, "-"):
 			forcedOff = forcedOff || l.names(e[1:], path)
-		case added && strings.ContainsAny(e, "*?"):
-			narrowed, included = true, included || l.matches(e, path)
+		case narrows(e):
+			narrowed, included = true, included || l.matches(e, path) || l.names(e, path)
 		}
 	}
 	return !forcedOff && (forcedOn || (!excluded && included == narrowed))

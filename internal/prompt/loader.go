@@ -74,8 +74,8 @@ func (r *Resources) upTo(top string) []place {
 }
 
 // escapes reports whether a real path is out of bounds for a file of that place.
-func (r *Resources) escapes(from place, real string) bool {
-	return from.fence != "" && r.opts.Trust != trust.Trusted && !paths.Within(paths.Real(from.fence), real)
+func (r *Resources) escapes(from place, path string) bool {
+	return from.fence != "" && r.opts.Trust != trust.Trusted && !paths.Within(paths.Real(from.fence), path)
 }
 
 // An entry is a regular file or a folder that may be loaded.

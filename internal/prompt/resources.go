@@ -8,6 +8,7 @@
 package prompt
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -40,6 +41,8 @@ type Options struct {
 	NoSkillCommands bool // the setting enableSkillCommands is false
 	Skills          Sources
 	Templates       Sources
+	// The "packages" of the two settings.json files; see [ParsePackage].
+	UserPackages, ProjectPackages []json.RawMessage
 }
 
 // Sources change where skills or templates come from.

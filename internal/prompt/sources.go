@@ -1,11 +1,14 @@
 package prompt
 
-import "path/filepath"
+import (
+	"encoding/json"
+	"path/filepath"
+)
 
 // SourceInfo says where a skill or template was found, in Pi's words.
 type SourceInfo struct {
 	Path    string `json:"path"`
-	Source  string `json:"source"` // "auto" in a usual folder, else "local"
+	Source  string `json:"source"` // "auto" in a usual folder, a package's source, or else "local"
 	Scope   Scope  `json:"scope"`
 	Origin  string `json:"origin"`
 	BaseDir string `json:"baseDir,omitempty"`
@@ -17,12 +20,18 @@ type source struct {
 	list   List // what can switch its files off
 	listed bool // a setting, flag or extension names it, so it ought to exist
 	claude bool // its files follow Claude Code's rules
+	// A package's entry in the settings can switch off its files of each kind, too.
+	pkg  *Package
+	kind string
 }
 
 func (s source) info(path string) SourceInfo {
 	info := SourceInfo{Path: path, Source: "auto", Scope: s.scope, Origin: "top-level", BaseDir: s.list.Base}
 	if s.listed {
 		info.Source, info.BaseDir = "local", ""
+	}
+	if s.pkg != nil {
+		info.Source, info.Origin = s.pkg.Source, "package"
 	}
 	return info
 }
@@ -42,6 +51,14 @@ func (l *loader) sources(kind string, opts Sources) []source {
 			all = append(all, source{place: at.sub(kind), list: List{at.dir, l.opts.Dirs, entries}})
 		}
 	}
+	addPackages := func(base string, scope Scope, entries []json.RawMessage) {
+		for _, raw := range entries {
+			// Loading extensions tells the user of a package that is malformed or missing.
+			if p, err := ParsePackage(raw, base, l.opts.Dirs); err == nil {
+				all = append(all, p.sources(kind, scope)...)
+			}
+		}
+	}
 	if !opts.Off {
 		add(l.placeOf(l.opts.Dir).sub(".pi"), opts.Project)
 		for _, at := range l.projectPlaces() {
@@ -49,6 +66,8 @@ func (l *loader) sources(kind string, opts Sources) []source {
 		}
 		add(place{dir: l.opts.Dirs.Pi, scope: User}, opts.User)
 		addShared(place{dir: l.opts.Dirs.Home, scope: User}, opts.User)
+		addPackages(filepath.Join(l.opts.Dir, ".pi"), Project, l.opts.ProjectPackages)
+		addPackages(l.opts.Dirs.Pi, User, l.opts.UserPackages)
 	}
 	for _, path := range opts.Extra {
 		all = append(all, source{place: place{dir: l.opts.Dirs.Abs(l.opts.Dir, path), scope: Temporary}, listed: true})
@@ -104,7 +123,7 @@ func (l *loader) wanted(s source, e entry, read map[string]bool) bool {
 		return false
 	}
 	read[e.real] = true
-	if !s.list.Enabled(e.path, s.listed) {
+	if !s.list.Enabled(e.path, s.listed) || (s.pkg != nil && !s.pkg.Allows(s.kind, e.path)) {
 		l.skip(e.path, Off, "settings.json switches it off")
 		return false
 	}

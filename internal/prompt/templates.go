@@ -25,7 +25,7 @@ func (l *loader) loadTemplates() []Template {
 	for _, s := range l.sources("prompts", l.opts.Templates) {
 		visit := func(e entry, _ int) bool {
 			if e.isDir {
-				return s.listed && s.scope != Temporary // Pi goes deeper only for a setting
+				return s.pkg != nil || (s.listed && s.scope != Temporary) // Pi goes deeper only for what settings name
 			}
 			if !l.wanted(s, e, read) {
 				return false
