@@ -54,7 +54,7 @@ func Compile(cacheDir string, sources []Source, warn func(string)) (*Set, error)
 		case err == nil:
 			set.members = append(set.members, member{source, code})
 		case source.Package != "":
-			warn(fmt.Sprintf("skipped an extension of the package %s: %s", source.Package, text.Line(err.Error(), 200)))
+			warn(fmt.Sprintf("skipped an extension of the package %s: %s", source.Package, text.Line(err.Error(), 400)))
 		default:
 			return nil, fault.New(fault.Usage, "extension %s does not load: %w", source.Name(), err).WithHint(loadHint)
 		}

@@ -90,7 +90,7 @@ func (vm *VM) handle(m message, probe string) error {
 	spun, stack := vm.step(m, patience)
 	if spun {
 		if stack == "" { // inside an async function, where the cut is a rejection that has yet to arrive
-			vm.step(message{kind: "wake"}, 1)
+			vm.step(message{kind: "wake"}, patience/4)
 		}
 		if spun, _ = vm.step(message{kind: "overrun", name: vm.tooLong(), data: []byte(stack)}, patience/4); spun {
 			return fmt.Errorf("%w: %s", ErrOverrun, vm.tooLong())
