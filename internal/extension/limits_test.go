@@ -63,9 +63,9 @@ func TestRunawayGuardIsStoppedAndKeepsBlocking(t *testing.T) {
 		limits     js.Limits
 		body, want string
 	}{
-		"loop":              {shortSpin, "for (;;) {}", `bad.ts:4: it was stopped: it ran for 400ms`},
+		"loop":              {shortSpin, "for (let i = 0; ; i++) Math.sqrt(i)", `bad.ts:4: it was stopped: it ran for 400ms`},
 		"loop that traps":   {shortSpin, "await null; for (;;) try { for (;;) {} } catch {}", `bad.ts:4: it was stopped: it ran for`},
-		"loop in a timer":   {shortSpin, "await new Promise(() => setTimeout(() => { for (;;) {} }))", `bad.ts:4: it was stopped: it ran for`},
+		"loop in a timer":   {shortSpin, "await new Promise(() => setTimeout(() => { for (;;) Math.random() }))", `bad.ts:4: it was stopped: it ran for`},
 		"backtracking":      {shortSpin, `/(a+)+b/.test("a".repeat(60))`, `bad.ts:4: it was stopped: it ran for`},
 		"large strings":     {smallMemory, `for (;;) kept.push("x".repeat(1e5) + kept.length)`, `bad.ts:[34]: it was stopped: it used more than 8`},
 		"small objects":     {smallMemory, "for (;;) kept = { kept }", `bad.ts:[34]: it was stopped: it used more than 8`},
@@ -112,7 +112,7 @@ func TestEndlessPromisesStopEverything(t *testing.T) {
 }
 
 func TestRunawayFactoryFailsTheLoad(t *testing.T) {
-	_, _, err := start(t, shortSpin, map[string]string{"bad.ts": "export default function () {\n\twhile (true) {}\n}"}, "bad.ts")
+	_, _, err := start(t, shortSpin, map[string]string{"bad.ts": "export default function () {\n\twhile (Date.now() > 0) {}\n}"}, "bad.ts")
 	if err == nil || !regexp.MustCompile(`bad.ts:2: it was stopped`).MatchString(err.Error()) {
 		t.Errorf("got %v", err)
 	}

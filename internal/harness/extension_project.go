@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"pcop/internal/extension"
 	"pcop/internal/guard"
 	"pcop/internal/shell"
+	"pcop/internal/text"
 	"pcop/internal/trust"
 )
 
@@ -54,6 +56,11 @@ func (p *Project) openExtensions(ctx context.Context) error {
 		return err
 	}
 	p.compiled.Store(set)
+	if p.Trust.Level == trust.Undecided && !p.opts.Extensions.OnlyNamed {
+		if skipped, _ := extension.Entries(filepath.Join(p.Dir, ".pi", "extensions")); len(skipped) > 0 {
+			p.Warn(fmt.Sprintf("skipped %s in .pi/extensions; %s", text.Count(len(skipped), "extension"), trust.Hint))
+		}
+	}
 	if set = set.Mentioning("registerProvider"); set.Empty() {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"modernc.org/quickjs"
 
@@ -16,8 +17,10 @@ const (
 	maxDrain = 1 << 20
 	// maxReliefs is how often a full VM gets more room in which to drop the culprit.
 	maxReliefs = 3
-	// probeSize is how much memory must be left after a step.
-	probeSize = 4 << 10
+	// A step must leave spareRoom free, or else its failure may have been lost for
+	// want of memory. After a quick step, a look at a small part of that will do.
+	spareRoom = 128 << 10
+	quickStep = 2 * time.Millisecond
 )
 
 // run is the event loop. It returns why the VM ended.
@@ -35,7 +38,6 @@ func (vm *VM) run() error {
 	}
 	defer vm.receiver.Free()
 
-	probe := strings.Repeat(" ", probeSize)
 	for {
 		select {
 		case <-vm.ctx.Done():
@@ -47,7 +49,7 @@ func (vm *VM) run() error {
 		vm.inbox = nil
 		vm.mu.Unlock()
 		for _, m := range batch {
-			if err := vm.handle(m, probe); err != nil || vm.ctx.Err() != nil {
+			if err := vm.handle(m); err != nil || vm.ctx.Err() != nil {
 				return err
 			}
 		}
@@ -79,7 +81,7 @@ func (vm *VM) define(id string) error {
 }
 
 // handle delivers one message and holds the code that it wakes to the limits.
-func (vm *VM) handle(m message, probe string) error {
+func (vm *VM) handle(m message) error {
 	if m.seen != nil {
 		defer close(m.seen)
 	}
@@ -87,6 +89,7 @@ func (vm *VM) handle(m message, probe string) error {
 		vm.running[m.id]()
 		delete(vm.running, m.id)
 	}
+	began := time.Now()
 	spun, stack := vm.step(m, patience)
 	if spun {
 		if stack == "" { // inside an async function, where the cut is a rejection that has yet to arrive
@@ -96,7 +99,11 @@ func (vm *VM) handle(m message, probe string) error {
 			return fmt.Errorf("%w: %s", ErrOverrun, vm.tooLong())
 		}
 	}
-	if spare, err := vm.engine.NewString(probe); err == nil {
+	room := spareRoom
+	if time.Since(began) < quickStep {
+		room /= 32
+	}
+	if spare, err := vm.engine.NewString(strings.Repeat(" ", room)); err == nil {
 		spare.Free()
 		return nil
 	}

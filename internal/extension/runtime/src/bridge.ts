@@ -19,8 +19,8 @@ export const methods: Record<string, Method> = {};
 
 /** Set by the extension host. */
 export const trouble = {
-	/** Gets what a callback threw when nobody awaits it. */
-	uncaught(_error: unknown): void {},
+	/** Gets what was thrown where no extension is awaited, and returns it as the user is told. */
+	uncaught: (_error: unknown): string | undefined => undefined,
 	/** Gets the reason and the stack when Go had to cut code off. */
 	overrun(_why: string, _stack: string): void {},
 };
@@ -87,7 +87,7 @@ async function serve(id: number, name: string, data: string): Promise<void> {
 		const value = await methods[name](decode(data), () => (state.controller ??= new AbortController()).signal);
 		__send("return", id, "", encode(value));
 	} catch (error) {
-		__send("throw", id, "", encode(describe(error)));
+		__send("throw", id, "", encode(describe(error === null ? trouble.uncaught(error) : error))); // null: the memory is full
 	} finally {
 		served.delete(id);
 	}

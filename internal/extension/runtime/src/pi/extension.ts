@@ -44,14 +44,16 @@ export class Extension {
 	run<T>(origin: string, code: () => T | Promise<T>): Promise<T> {
 		return new Promise((resolve, reject) => {
 			if (this.stopped) throw new Stopped(this.stopped);
-			entered = { extension: this, origin };
+			const entry = { extension: this, origin };
 			this.#waiting.add(reject);
 			const fail = (error: unknown) => {
 				const why = overrun(error);
 				if (why) this.stop(why, `${(error as Error | null)?.stack ?? ""}${origin}`);
 				reject(error);
 			};
-			(async () => code())()
+			// The whole chain is made before the code runs, which may leave no memory for it.
+			Promise.resolve()
+				.then(() => ((entered = entry), code()))
 				.then(resolve, fail)
 				.finally(() => this.#waiting.delete(reject));
 		});
@@ -60,6 +62,7 @@ export class Extension {
 	/** Tells the user of a failure, and returns the line that they see. */
 	report(during: string, error: unknown, origin = ""): string {
 		if (error instanceof Stopped) return error.message;
+		if (error === null) return trouble.uncaught(error) ?? "";
 		const { message, stack = "" } = describe(error);
 		return call("report", { path: this.path, during, message, stack: stack + origin });
 	}
@@ -94,10 +97,12 @@ export function culprit(stack: string): Extension | undefined {
 }
 
 trouble.uncaught = (error) => {
+	const why = overrun(error); // first, as nothing else can be done until there is room
 	const { stack = "" } = describe(error);
-	const why = overrun(error);
-	if (why) culprit(stack)?.stop(why, stack);
-	else culprit(stack)?.report("callback", error);
+	const extension = culprit(stack);
+	if (!why) return extension?.report("callback", error);
+	extension?.stop(why, stack + (entered?.origin ?? ""));
+	return extension?.stopped;
 };
 
 trouble.overrun = (why, stack) => {

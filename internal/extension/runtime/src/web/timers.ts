@@ -1,4 +1,4 @@
-import { detached, start } from "../bridge";
+import { detached, start, trouble } from "../bridge";
 
 const MAX_DELAY = 2 ** 31 - 1;
 
@@ -51,10 +51,10 @@ function arm(): void {
 	if (due === undefined || (alarm && alarm.due <= due)) return;
 	alarm?.controller.abort();
 	const mine = (alarm = { due, controller: new AbortController() });
-	start("timer.sleep", due - Date.now(), mine.controller).then(
-		() => alarm === mine && fire(),
-		() => {}, // an earlier timer took over
-	);
+	const superseded = () => {};
+	start("timer.sleep", due - Date.now(), mine.controller)
+		.then(() => alarm === mine && fire(), superseded)
+		.catch(trouble.uncaught); // no try block catches the cut of a callback that ran too long
 }
 
 /** Runs one timer. The next has its own turn, after this one's promises. */
