@@ -11,7 +11,10 @@ import (
 )
 
 func init() {
-	register(onePrompt(), firstRequest(), shellCalls("calls"), shellCalls("calls-sandbox", "--sandbox=require"), largeWrite())
+	register(onePrompt(), firstRequest(), largeWrite(),
+		shellCalls("calls", "cat %s"), shellCalls("calls-sandbox", "cat %s", "--sandbox=require"),
+		// pcop starts a command of plain words itself; the quotes make this one need bash.
+		shellCalls("calls-bash", "cat '%s'", "--sandbox=require"))
 }
 
 // printing returns pcop and Pi in print mode, with pcop's further flags.
@@ -46,12 +49,12 @@ func firstRequest() scenario {
 	return s
 }
 
-func shellCalls(name string, flags ...string) scenario {
+func shellCalls(name, command string, flags ...string) scenario {
 	const calls = 50
 	return scenario{
-		name: name, about: strings.TrimSpace("50 shell calls that print 8 KB each " + strings.Join(flags, " ")),
-		script: `{"tool": "bash", "args": {"command": "cat part1.txt"}}
-			{"expect": "names[i]", "tool": "bash", "args": {"command": "cat part{{turn}}.txt"}, "repeat": 49}
+		name: name, about: strings.TrimSpace("50 calls of `" + fmt.Sprintf(command, "FILE") + "`, 8 KB each " + strings.Join(flags, " ")),
+		script: `{"tool": "bash", "args": {"command": "` + fmt.Sprintf(command, "part1.txt") + `"}}
+			{"expect": "names[i]", "tool": "bash", "args": {"command": "` + fmt.Sprintf(command, "part{{turn}}.txt") + `"}, "repeat": 49}
 			{"expect": "part 50", "text": "I read them all."}`,
 		setup: func(t *trial) (err error) {
 			for i := 1; i <= calls && err == nil; i++ {

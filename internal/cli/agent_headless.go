@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"time"
 
 	"pcop/internal/agent"
@@ -37,6 +38,9 @@ func (a *app) answer(ctx context.Context, opts *agentOptions) error {
 			show = a.showEvents
 		}
 		finish := show(h)
+		// One conversation waits on one thing at a time. With more processors,
+		// a fifth of its CPU goes to waking threads that find no work.
+		runtime.GOMAXPROCS(1)
 		err = h.Start(ctx)
 		for i := 0; i < len(inputs) && err == nil; i++ {
 			err = h.Prompt(ctx, inputs[i])

@@ -159,7 +159,13 @@ func (r *Runner) start(c Command, process Process) (_ *running, err error) {
 				s.tail.spillDir = temp // where later commands can read it
 			}
 		}
-		run.child, startErr = os.StartProcess(path, argv, &os.ProcAttr{Dir: c.Dir, Env: env, Files: files, Sys: processAttr()})
+		attr := &os.ProcAttr{Dir: c.Dir, Env: env, Files: files, Sys: processAttr()}
+		if program, args := direct(c.Script, env); program != "" && len(c.Argv) == 0 && r.opts.Shell == "" {
+			if run.child, startErr = os.StartProcess(program, args, attr); startErr == nil {
+				return // otherwise the shell finds another way, or words the error
+			}
+		}
+		run.child, startErr = os.StartProcess(path, argv, attr)
 	})
 	if err != nil {
 		return nil, err
