@@ -37,6 +37,7 @@ type contextResult struct {
 	Parts    []prompt.Part  `json:"parts"`
 	OnDemand []prompt.Part  `json:"on_demand"`
 	Skipped  []prompt.Skip  `json:"skipped"`
+	Omitted  int            `json:"skipped_omitted,omitempty"`
 }
 
 // A firstRequest is all that a model is sent before the user's first words.
@@ -116,6 +117,8 @@ func (a *app) context(ctx context.Context, opts contextOptions) (err error) {
 	}
 	if !opts.full {
 		result.Parts, result.OnDemand = foldParts(result.Parts), foldParts(result.OnDemand)
+		result.Omitted = max(len(result.Skipped)-2*contextRows, 0)
+		result.Skipped = result.Skipped[:len(result.Skipped)-result.Omitted]
 	}
 	result.OnDemand = append([]prompt.Part{}, result.OnDemand...)
 	return a.printResult(result, func(w io.Writer) { result.describe(w, a.width()) })
@@ -191,6 +194,9 @@ func (r contextResult) describe(w io.Writer, width int) {
 	}
 	for _, s := range r.Skipped {
 		fmt.Fprintln(w, " ", s)
+	}
+	if r.Omitted > 0 {
+		fmt.Fprintf(w, "  and %d more; --full lists them\n", r.Omitted)
 	}
 	if slices.ContainsFunc(r.Skipped, func(s prompt.Skip) bool { return s.Cause == prompt.NeedsTrust }) {
 		fmt.Fprintln(w, "hint:", trust.Hint)
