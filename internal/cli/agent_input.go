@@ -109,24 +109,24 @@ func (a *app) readStdin(ctx context.Context, args []string) (piped string, late 
 	}
 	r := bufio.NewReader(a.stdin)
 	spoke, read := make(chan bool, 1), make(chan error, 1)
+	var content string
 	go func() {
 		_, err := r.Peek(1)
 		spoke <- err == nil
+		content, err = readText(r, "the piped input")
+		read <- err
 	}()
 	select {
 	case <-ctx.Done():
 		return "", never, context.Cause(ctx)
 	case <-patience:
-		a.notify("stdin is open but silent, so it is not read; add - as an argument to wait for it")
-		return "", func() bool { return len(spoke) > 0 && <-spoke }, nil
+		if !isTerminal(a.stdout) || !isTerminal(a.stderr) {
+			a.notify("stdin is open but silent, so it is not read; add - as an argument to wait for it")
+			return "", func() bool { return len(spoke) > 0 && <-spoke }, nil
+		}
+		a.notify("waiting for the piped input") // a person typed this pipeline, and can stop it
 	case <-spoke:
 	}
-	var content string
-	go func() {
-		var err error
-		content, err = readText(r, "the piped input")
-		read <- err
-	}()
 	select {
 	case <-ctx.Done():
 		return "", never, context.Cause(ctx)

@@ -27,6 +27,11 @@ type Settings struct {
 	ShellCommandPrefix   string                  `json:"shellCommandPrefix"`
 	EnableSkillCommands  bool                    `json:"enableSkillCommands"`
 	HTTPIdleTimeoutMS    any                     `json:"httpIdleTimeoutMs"` // a number, or "disabled"
+	HTTPProxy            string                  `json:"httpProxy"`         // counts only in the user's file
+
+	Images struct {
+		Block bool `json:"blockImages"`
+	} `json:"images"`
 
 	Retry struct {
 		Enabled     bool `json:"enabled"`

@@ -77,6 +77,9 @@ func (p *Project) New(opts Options) (*Harness, error) {
 		opts: opts, began: time.Now(),
 	}
 	h.client = h.Retry
+	if p.Settings.Images.Block {
+		h.client = withoutImages(h.client)
+	}
 	if opts.Wrap != nil {
 		h.client = opts.Wrap(h.client)
 	}
@@ -112,6 +115,15 @@ func (h *Harness) Start(ctx context.Context) error {
 	}
 	h.extensions.opened.Store(true)
 	return h.Hooks.Emit(ctx, &session.Start{Reason: session.ReasonStartup})
+}
+
+// withoutImages has every model treated as one that cannot see them.
+func withoutImages(next llm.Client) llm.Client {
+	return llm.ClientFunc(func(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Message, error) {
+		blind, model := *req, *req.Model
+		blind.Model, model.Input = &model, []string{"text"}
+		return next.Stream(ctx, &blind, emit)
+	})
 }
 
 // Close stops whatever is running and ends the conversation.

@@ -108,7 +108,7 @@ func (p *Project) Resources() *prompt.Resources { return p.resources.Load() }
 
 // Sessions returns where conversations are stored: in dir if it is set, or else where Pi would.
 func (p *Project) Sessions(dir string) session.Store {
-	store := session.Store{Root: filepath.Join(p.Dirs.Pi, "sessions"), Mask: p.Secrets.Mask}
+	store := session.Store{Root: filepath.Join(p.Dirs.Pi, "sessions"), Secrets: p.Secrets}
 	if dir = cmp.Or(dir, os.Getenv("PI_CODING_AGENT_SESSION_DIR"), p.Settings.SessionDir); dir != "" {
 		store.Dir = p.Dirs.Abs(p.Dir, dir)
 	}

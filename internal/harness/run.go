@@ -28,9 +28,9 @@ func (h *Harness) run(ctx context.Context, w *work, trigger *llm.Message) error 
 	h.makeRoom(ctx, trigger.Estimate())
 	prompts, err := h.open(ctx, trigger)
 	if err != nil {
-		return err
+		w.release()
 	}
-	for again, retried := true, 0; again; prompts = nil {
+	for again, retried := err == nil, 0; again; prompts = nil {
 		err = h.Agent.Run(ctx, prompts...)
 		if h.recoverFromOverflow(ctx, err, &retried) {
 			continue

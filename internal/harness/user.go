@@ -3,7 +3,9 @@ package harness
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"pcop/internal/catalog"
 	"pcop/internal/config"
@@ -30,6 +32,9 @@ func LoadUser(dirs paths.Dirs) (u *User, err error) {
 	if u.Settings, err = config.LoadSettings(dirs); err != nil {
 		return nil, err
 	}
+	if err := useProxy(u.Settings.HTTPProxy); err != nil {
+		return nil, err
+	}
 	u.Catalog = catalog.New(u.Config.Catalog())
 	if err := u.Catalog.LoadModelsFile(filepath.Join(dirs.Pi, "models.json")); err != nil {
 		return nil, err
@@ -38,6 +43,16 @@ func LoadUser(dirs paths.Dirs) (u *User, err error) {
 		return nil, err
 	}
 	return u, nil
+}
+
+// useProxy makes the httpProxy setting that of requests and commands, unless the environment names one.
+func useProxy(url string) (err error) {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY"} {
+		if url != "" && os.Getenv(name)+os.Getenv(strings.ToLower(name)) == "" {
+			err = cmp.Or(err, os.Setenv(name, url))
+		}
+	}
+	return err
 }
 
 // Route returns the name of the model for a command of [config.Routes]: the

@@ -140,7 +140,7 @@ func (s *Server) prompt(ctx context.Context, c *command) (any, error) {
 		return nil, err
 	}
 	if submission.Disposition == harness.Started {
-		c.then = func() { s.finished(submission.Run()) }
+		c.then = s.track(submission.Run)
 	}
 	return object{"disposition": submission.Disposition}, nil
 }
@@ -157,8 +157,13 @@ func (s *Server) queue(delivery agent.Delivery) handler {
 }
 
 func (s *Server) abort(ctx context.Context, _ *command) (any, error) {
+	s.mu.Lock()
+	settled := s.settled
+	s.mu.Unlock()
 	s.h.Abort()
-	s.h.Wait(ctx)
+	if s.h.Wait(ctx); settled != nil {
+		<-settled // a run is idle just before its last event
+	}
 	return nil, nil
 }
 

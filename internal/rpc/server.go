@@ -42,6 +42,7 @@ type Server struct {
 
 	mu      sync.Mutex
 	lastRun error
+	settled chan struct{} // closed once the last run has said all that it has to
 }
 
 // NewServer starts to read from in, so that dialogs are answered even before
@@ -157,12 +158,22 @@ func (s *Server) handle(ctx context.Context, c *command, line []byte) {
 	}
 }
 
-// finished notes how a run ended. One that the client stopped has not failed.
-func (s *Server) finished(err error) {
-	if fault.ReasonOf(err) == fault.Interrupted {
-		err = nil
-	}
+// track returns a func that does a run, and notes how it ended.
+func (s *Server) track(run func() error) func() {
+	settled := make(chan struct{})
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lastRun = err
+	s.settled = settled
+	s.mu.Unlock()
+	return func() {
+		defer close(settled)
+		err := run()
+		if fault.ReasonOf(err) == fault.Interrupted { // the client stopped it, so it has not failed
+			err = nil
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.settled == settled {
+			s.lastRun = err
+		}
+	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"pcop/internal/fault"
 	"pcop/internal/llm"
+	"pcop/internal/paths"
 )
 
 // fileState says how much of a session is on disk.
@@ -69,7 +70,7 @@ func (s *Session) writeAll() error {
 		return err
 	}
 	if s.file.stale {
-		return renameio.WriteFile(s.path, data, 0o600)
+		return renameio.WriteFile(paths.Real(s.path), data, 0o600)
 	}
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return err
@@ -105,12 +106,7 @@ func (s *Session) encode(data []byte, entries []*Entry) ([]byte, error) {
 		if bytes.IndexByte(line, '\n') >= 0 { // raw JSON from a model or a tool may be indented
 			line = bytes.ReplaceAll(line, []byte("\n"), []byte(" "))
 		}
-		if s.store.Mask != nil {
-			data = append(data, s.store.Mask(string(line))...)
-		} else {
-			data = append(data, line...)
-		}
-		data = append(data, '\n')
+		data = append(append(data, s.store.Secrets.MaskJSON(line)...), '\n')
 	}
 	return data, nil
 }
@@ -144,7 +140,7 @@ func (s *Session) parse(data []byte) error {
 
 func parseHeader(line []byte) (Header, bool) {
 	var h Header
-	err := json.Unmarshal(bytes.TrimPrefix(line, []byte("\uFEFF")), &h)
+	err := json.Unmarshal(line, &h)
 	return h, err == nil && h.Type == "session" && h.ID != ""
 }
 

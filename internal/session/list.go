@@ -2,7 +2,7 @@ package session
 
 import (
 	"bufio"
-	"io"
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +12,6 @@ import (
 	"pcop/internal/fault"
 	"pcop/internal/llm"
 	"pcop/internal/paths"
-	"pcop/internal/text"
 )
 
 // A File is a session on disk, known by its first line.
@@ -130,8 +129,12 @@ func (f *File) readHeader(cwd string) bool {
 		return false
 	}
 	defer file.Close()
-	line, _ := bufio.NewReader(io.LimitReader(file, text.MaxFile)).ReadBytes('\n') // a short line fails below
 	var ok bool
-	f.Header, ok = parseHeader(line)
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))); len(line) > 0 {
+			f.Header, ok = parseHeader(line)
+			break
+		}
+	}
 	return ok && (cwd == "" || f.Cwd == "" || f.Cwd == cwd || paths.Real(f.Cwd) == paths.Real(cwd))
 }

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"pcop/internal/llm"
+	"pcop/internal/secret"
 	"pcop/internal/session"
 )
 
@@ -115,14 +116,15 @@ func TestForkKeepsUnknownEntriesAndLabels(t *testing.T) {
 }
 
 func TestFileStartsWithTheConversationAndIsMasked(t *testing.T) {
-	store := session.Store{Root: t.TempDir(), Mask: strings.NewReplacer("sk-secret", "***").Replace}
+	const key = `sk-secret-with-"quotes"`
+	store := session.Store{Root: t.TempDir(), Secrets: secret.New(key)}
 	s := store.New("/a/b:c")
 	must(s.AppendModel("p", "m"))
 	if _, err := os.Stat(s.Path()); err == nil {
 		t.Error("a session with no conversation has a file")
 	}
-	must(s.AppendMessage(user("my key is sk-secret")))
-	if got := said(reopen(s)); got != "my key is ***" {
+	must(s.AppendMessage(user("my key is " + key)))
+	if got := said(reopen(s)); strings.Contains(got, "sk-secret") || !strings.HasPrefix(got, "my key is ") {
 		t.Errorf("stored %q", got)
 	}
 	if got := filepath.Base(filepath.Dir(s.Path())); got != "--a-b-c--" {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"pcop/internal/fault"
+	"pcop/internal/secret"
 )
 
 // A Store says where sessions are kept. In the zero Store, new sessions live
@@ -21,8 +22,8 @@ type Store struct {
 	Root string
 	// Dir, if set, is used in place of Root and holds every session directly.
 	Dir string
-	// Mask, if set, hides secrets in each line before it is written.
-	Mask func(string) string
+	// Secrets, if set, are masked in all that is written.
+	Secrets *secret.Masker
 }
 
 // Folder returns where the sessions of a working directory are kept, or "".
@@ -103,7 +104,7 @@ func (st Store) Copy(src *Session, h Header) (*Session, error) {
 
 // InMemory returns a copy of s that is never written, and nor are those that follow from it.
 func (s *Session) InMemory() *Session {
-	c := Store{Mask: s.store.Mask}.NewWith(s.header)
+	c := Store{Secrets: s.store.Secrets}.NewWith(s.header)
 	for _, e := range s.Entries() {
 		c.add(e)
 	}

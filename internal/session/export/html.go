@@ -43,11 +43,8 @@ type page struct {
 // HTML writes the session's current branch, with the others folded where they leave it.
 func HTML(w io.Writer, s *session.Session) error {
 	p := &page{
-		Writer: bufio.NewWriter(w), mask: s.Store().Mask, markdown: newMarkdown(),
+		Writer: bufio.NewWriter(w), mask: s.Store().Secrets.Mask, markdown: newMarkdown(),
 		current: map[*session.Entry]bool{}, paired: map[*session.Entry]bool{},
-	}
-	if p.mask == nil {
-		p.mask = func(s string) string { return s }
 	}
 	title := s.Name()
 	for _, e := range s.Branch() {

@@ -8,13 +8,15 @@ import (
 	"golang.org/x/net/html"
 
 	"pcop/internal/llm"
+	"pcop/internal/secret"
 	"pcop/internal/session"
 	"pcop/internal/session/export"
 )
 
 func TestMarkupStaysTextEverywhere(t *testing.T) {
-	const markup = `"><marquee onstart=x>sk-secret</marquee>`
-	s := session.Store{Mask: strings.NewReplacer("sk-secret", "***").Replace}.New(markup)
+	const key = "sk-secret-0123456789"
+	const markup = `"><marquee onstart=x>` + key + `</marquee>`
+	s := session.Store{Secrets: secret.New(key)}.New(markup)
 	check := func(_ *session.Entry, err error) {
 		t.Helper()
 		if err != nil {
@@ -60,7 +62,7 @@ func TestMarkupStaysTextEverywhere(t *testing.T) {
 		if node.Type == html.ElementNode {
 			elements[node.Data] = true
 		} else {
-			shown += strings.Count(node.Data, "<marquee onstart=x>***</marquee>")
+			shown += strings.Count(node.Data, "<marquee onstart=x>")
 		}
 	}
 	if elements["marquee"] || elements["div"] || !elements["strong"] {
