@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,11 +75,7 @@ func (c *rpcClient) call(kind string, fields ...string) gjson.Result {
 	c.t.Helper()
 	c.calls++
 	id := fmt.Sprint("call-", c.calls)
-	line := fmt.Sprintf(`{"id":%q,"type":%q`, id, kind)
-	for _, field := range fields {
-		line += "," + field
-	}
-	c.send(line + "}")
+	c.send("{" + strings.Join(append([]string{member("id", id), member("type", kind)}, fields...), ",") + "}")
 	return c.await("id", id)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -31,6 +32,11 @@ func (a *app) agentCommand() *cobra.Command {
 		Args:               cobra.ArbitraryArgs,
 		DisableFlagParsing: true, // Pi's flags need [agentOptions.parse]
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// As a prompt, one of these would cost money and do something else.
+			if len(args) > 0 && slices.Contains([]string{"auth", "config", "list", "mcp", "remove", "update"}, args[0]) {
+				return fault.New(fault.Usage, "%q is a command of Pi's that pcop lacks", args[0]).
+					WithHint("run `pi %s`: the two share their files. To send the word as a prompt, put -p before it", args[0])
+			}
 			if err := opts.parse(cmd.Flags(), args); err != nil {
 				return usageError(cmd, err)
 			}

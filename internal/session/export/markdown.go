@@ -21,9 +21,9 @@ type markdown struct {
 
 func newMarkdown() markdown {
 	return markdown{
-		parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser, extension.TaskListItemParser)),
+		parser.New(parser.WithExtensions(extension.NewTableParser(), extension.StrikethroughParser, extension.TaskListItemParser)),
 		mdhtml.New(
-			mdhtml.WithExtensions(extension.TableHTMLRenderer, extension.StrikethroughHTMLRenderer, extension.TaskListItemHTMLRenderer),
+			mdhtml.WithExtensions(extension.NewTableHTMLRenderer(), extension.StrikethroughHTMLRenderer, extension.TaskListItemHTMLRenderer),
 			mdhtml.WithHardWraps(),
 			mdhtml.WithNodeRendererDecorator(ast.KindHTMLBlock, asText),
 			mdhtml.WithNodeRendererDecorator(ast.KindRawHTML, asText),
