@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"pcop/internal/fault"
+	"pcop/internal/job"
 	"pcop/internal/paths"
 	"pcop/internal/text"
 )
@@ -42,7 +43,7 @@ func Main(args []string) int {
 		return int(status)
 	}
 	if _, ok := cmd.Annotations[resultAnnotation]; ok && a.wantsJSON() {
-		_ = a.printJSON(failureOf(err)) // the message below says the same
+		_ = a.printJSON(job.FailureOf(err)) // the message below says the same
 	}
 	a.printError(err)
 	return fault.ExitCode(err)
@@ -70,20 +71,6 @@ func interruptible() context.Context {
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
-// A failure is the result of a command that could not start or finish.
-type failure struct {
-	Status   string       `json:"status"`
-	Reason   fault.Reason `json:"reason"`
-	Error    string       `json:"error"`
-	Hint     string       `json:"hint,omitempty"`
-	ExitCode int          `json:"exit_code"`
-}
-
-func failureOf(err error) failure {
-	const room = 2000
-	return failure{"error", fault.ReasonOf(err), text.Head(err.Error(), room), text.Head(fault.HintOf(err), room), fault.ExitCode(err)}
-}
 
 const resultAnnotation = "result"
 

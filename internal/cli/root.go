@@ -44,6 +44,7 @@ func (a *app) groups() []group {
 			a.installCommand(),
 			a.uninstallCommand(),
 			a.leanCommand(),
+			a.serveCommand(),
 		}},
 	}
 }
