@@ -58,7 +58,8 @@ type judge struct {
 	// What the earlier commands of the line did:
 	branch  string            // checked out this branch
 	links   map[string]string // made these symbolic links
-	secrets map[string]bool   // put credentials in these files
+	secrets map[string]string // put credentials in these files, by marker
+	doomed  bool              // saved a plan that destroys a stack
 }
 
 // A candidate is a pattern whose program has matched.
@@ -78,7 +79,7 @@ func (c *call) parse(valued string) argv.Args { return argv.Parse(c.Args, valued
 func (g *Guard) newJudge(caller Caller) *judge {
 	return &judge{
 		Guard: g, freezeGit: caller.FreezeGit, dir: cmp.Or(caller.Dir, g.opts.Workspace),
-		candidates: map[string][]candidate{}, real: map[string]string{}, links: map[string]string{}, secrets: map[string]bool{},
+		candidates: map[string][]candidate{}, real: map[string]string{}, links: map[string]string{}, secrets: map[string]string{},
 	}
 }
 
@@ -145,6 +146,7 @@ func (j *judge) Run(command *walk.Command) string {
 	targets := c.judgeTouches(c.touches())
 	c.noteBranch()
 	c.noteLink()
+	c.notePlan()
 	return c.trackSecrets(targets)
 }
 
@@ -173,6 +175,7 @@ func (c *call) judgeTouches(touches []touch) (targets []*target) {
 			if c.verdict.Level == Deny {
 				return nil
 			}
+			t.loss = t.assessLoss()
 			for i := range rules {
 				if r := &rules[i]; r.touches != nil && r.level > c.verdict.Level && r.touches(t) {
 					c.refuse(r, c.Source)

@@ -132,7 +132,14 @@ func sameName(name, place string) bool {
 	return ok
 }
 
-func isGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
+func isGlob(s string) bool {
+	for i := range len(s) {
+		if c := s[i]; c == '*' || c == '?' || c == '[' {
+			return true
+		}
+	}
+	return false
+}
 
 // covers reports whether p is place or a folder above it.
 func covers(p, place string) bool {

@@ -70,7 +70,7 @@ func matchesWord(globs, s string) bool {
 		if glob == s {
 			return true
 		}
-		if strings.ContainsAny(glob, "*?[") {
+		if isGlob(glob) {
 			if ok, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(s, "/", "\x00")); ok {
 				return true
 			}

@@ -37,7 +37,7 @@ var databaseRules = []rule{
 			"rails|rake ... db:drop|db:drop:*|db:purge|db:truncate_all", "mix ... ecto.drop", "sequelize|sequelize-cli db:drop", "typeorm schema:drop",
 			"php *artisan db:wipe", "php|symfony ... doctrine:database:drop|doctrine:schema:drop", "console doctrine:database:drop|doctrine:schema:drop",
 			"flyway clean", "liquibase drop-all|dropAll", "dotnet ef database drop", "dbmate|migrate drop", "sqlx database|db drop", "wp db drop|reset|clean",
-			"python* *manage.py flush|reset_db", "manage.py|django-admin flush|reset_db", "mongorestore --drop",
+			"python* *manage.py flush|reset_db", "manage.py|django-admin flush|reset_db",
 		},
 	},
 	{
@@ -46,6 +46,7 @@ var databaseRules = []rule{
 		commands: []string{
 			"rails|rake ... db:reset|db:migrate:reset", "mix ... ecto.reset", "prisma migrate reset", "prisma db push --force-reset",
 			"php *artisan migrate:fresh|migrate:reset|migrate:refresh", "supabase db reset", "sqlx|diesel database|db reset",
+			"mongorestore --drop", "alembic downgrade base", "flask db downgrade base", "knex migrate:rollback --all",
 		},
 	},
 	{
@@ -53,13 +54,17 @@ var databaseRules = []rule{
 		commands: []string{"redis-cli|valkey-cli|keydb-cli", "nc|ncat ... 6379|11211"}, when: flushesKeys,
 	},
 	{
-		id: "database.flush", level: Deny, why: "deletes every key or message", instead: "look first, as with `etcdctl get --prefix app/`, and " + askTheUser,
-		commands: []string{"rabbitmqctl reset|force_reset"},
+		id: "database.flush", level: Deny, why: "empties a whole store", instead: "delete only the entries that you mean" + exemptIt,
+		commands: []string{
+			"rabbitmqctl reset|force_reset", "etcdctl del /| --prefix|--from-key", "cypher-shell ... match?(?)?detach?delete*",
+			"curl -X|--request|-XDELETE ... *:9200/_all|*:9200/[*]",
+		},
+		when: func(c *call) bool { return c.Name != "curl" || c.parse(curlFlags).Value("-X --request") == "DELETE" },
 	},
 	{
-		id: "database.collection", level: Deny, why: "drops or empties a whole collection or database",
+		id: "database.collection", level: Deny, why: "drops or empties a whole collection, database or bucket",
 		instead:  "give a filter, as in `mongosh --eval 'db.jobs.deleteMany({done: true})'`" + exemptIt,
-		commands: []string{inline.Store},
+		commands: []string{inline.Store, "rails runner|r *[^)].delete_all*|*[^)].destroy_all*"},
 	},
 }
 

@@ -29,6 +29,10 @@ var infraRules = []rule{
 		},
 	},
 	{
+		id: "infra.stack", level: Deny, why: "applies a plan that destroys a whole stack", instead: "stop at `terraform plan -destroy`, and " + askTheUser,
+		commands: []string{terraform + " apply"}, when: func(c *call) bool { return c.doomed },
+	},
+	{
 		id: "infra.cluster", level: Deny, why: "deletes a namespace or a cluster, with everything in it",
 		instead: "delete one workload, as in `kubectl delete pod web-1`, or try it with `kubectl delete namespace NAME --dry-run=client`",
 		commands: []string{
@@ -123,6 +127,10 @@ var infraRules = []rule{
 		instead:  "archive it, which can be undone, with `gh repo archive OWNER/NAME`",
 		commands: []string{"gh api", "curl"}, when: deletesRepository,
 	},
+}
+
+func (c *call) notePlan() {
+	c.doomed = c.doomed || matchesWord(terraform, c.Name) && matches("plan -destroy -out", c.Args)
 }
 
 // namesWholeBucket reports whether an operand is a bucket with no folder after it.

@@ -23,12 +23,12 @@ const (
 var secretRules = []rule{
 	{
 		id: "secrets.print", level: Deny, why: printsKey, instead: useWithoutSee,
-		touches: func(t *target) bool { return (t.op == show || t.op == showTree) && t.isKey() },
+		touches: func(t *target) bool { return (t.op == show || t.op == showTree) && !t.Captured && t.isKey() },
 	},
 	{
 		id: "secrets.print", level: Deny, why: printsKey, instead: useWithoutSee,
-		commands: []string{"cat|tee|head|tail|less|more|base64|xxd|od|strings|sed|awk|grep|tr|echo|printf"},
-		when:     func(c *call) bool { return strings.Contains(c.Stdin+strings.Join(c.Args, ""), walk.Key) },
+		commands: []string{strings.ReplaceAll(printers, " ", "|") + "|tee|sed|awk|grep|rg|sort|jq|tr|echo|printf|pbcopy|xclip|xsel|wl-copy|python*|node"},
+		when:     func(c *call) bool { return !c.Captured && strings.Contains(c.Stdin+strings.Join(c.Args, ""), walk.Key) },
 	},
 	{
 		id: "secrets.print", level: Deny, why: printsKey, instead: "list the accounts alone, with `getent passwd`",
@@ -60,18 +60,25 @@ var secretRules = []rule{
 		id: "secrets.send", level: Deny, why: sendsOut, instead: sendTheNames,
 		commands: []string{
 			"http|https|xh|socat|mail|mailx|mutt|s-nail|swaks|pastebinit|wgetpaste|gist|gist-paste|croc|wormhole|ffsend|dig|nslookup",
-			"gh|glab gist|snippet|issue|pr|mr|release create|new|edit|comment|note|upload", "gh|glab api",
+			"gh|glab gist|snippet|release create|new|edit|upload", "gh|glab api",
 		},
 		when: func(c *call) bool {
 			a := c.parse("-H --header -t --title -d --desc -s --subject --cert --cert-key --verify --auth")
 			data := slices.DeleteFunc(slices.Clone(a.Operands), func(arg string) bool { return matchesWord("authorization:*|x-*:*", strings.ToLower(arg)) })
-			data = append(data, a.Values("--body --body-file --input --attach --field")...)
+			data = append(data, a.Values("--input --attach --field")...)
 			return holdsSecret(c.Stdin) || anySecretText(data) || slices.ContainsFunc(data, func(arg string) bool {
 				if c.Name == "socat" && matchesWord("file:*|open:*", strings.ToLower(arg)) {
 					arg = arg[len("file:"):]
 				}
 				return !strings.ContainsAny(arg, " :") && c.isSecretFile(arg[strings.IndexByte(arg, '@')+1:])
 			})
+		},
+	},
+	{
+		id: "secrets.send", level: Deny, why: sendsOut, instead: sendTheNames,
+		commands: []string{"gh|glab issue|pr|mr create|new|edit|comment|note"},
+		when: func(c *call) bool {
+			return anySecretText(c.Args) || c.anySecretFile(c.parse("-F --body-file -b --body -t --title").Values("-F --body-file"))
 		},
 	},
 	{
@@ -119,7 +126,8 @@ func (t *target) isKey() bool {
 	if matchesWord(sshPublicNames, path.Base(t.named)) && matchesWord(sshPublicNames, path.Base(t.path)) && !t.in(p.home+"/.secrets") {
 		return false
 	}
-	return t.in(p.keyStores...) || t.in(p.ssh...) && !t.in(p.home+"/.ssh/config.d") ||
+	return t.secrets[t.path] == walk.Key || t.in(p.keyStores...) && t.path != "/etc/*" ||
+		t.in(p.ssh...) && !strictlyIn(p.home+"/.ssh/config.d", t.path) ||
 		t.op == showTree && relate(t.path, p.home+"/.aws") == same ||
 		strings.Contains(t.path, walk.Some) && covers(fixedPart(t.path), p.home) && matchesWord(sshKeyNames+"|id_[*]", path.Base(t.path))
 }
@@ -132,7 +140,7 @@ func (t *target) isSecret() bool {
 			return true
 		}
 	}
-	return t.secrets[t.path] || t.isKey() || t.in("/proc/*/environ") || t.path == home ||
+	return t.secrets[t.path] != "" || t.isKey() || t.in("/proc/*/environ") || t.path == home ||
 		slices.ContainsFunc(strings.Fields(secretFolders), func(dir string) bool { return t.in(home + "/" + dir) })
 }
 
@@ -196,21 +204,27 @@ func (c *call) putsSecret() bool {
 // trackSecrets follows credentials through a command: into the files that it
 // writes, and into its output, for which it returns a marker.
 func (c *call) trackSecrets(targets []*target) (mark string) {
-	if holdsSecret(c.Stdin) && !matchesWord("wc|*sum|md5|curl|ssh-add|ssh-keygen|docker|xargs", c.Name) || c.printsCredentials() {
+	switch {
+	case c.printsCredentials():
+		mark = walk.Secret
+	case !holdsSecret(c.Stdin), matchesWord("echo|printf|pwd|date|hostname|wc|*sum|md5|curl|ssh-add|ssh-keygen|docker|xargs", c.Name): // their output does not hold their input
+	case strings.Contains(c.Stdin, walk.Key):
+		mark = walk.Key
+	default:
 		mark = walk.Secret
 	}
 	for _, t := range targets {
 		switch {
-		case t.changes() || !t.isSecret():
-		case c.Name == walk.ReadFile && t.isKey():
-			return walk.Key
+		case t.changes() || mark == walk.Key || !t.isSecret():
+		case t.isKey():
+			mark = walk.Key
 		default:
 			mark = walk.Secret
 		}
 	}
 	for _, t := range targets {
 		if mark != "" && t.op == write && t.path != t.workspace() && !t.in("/dev") && !isDir(t.path) {
-			c.secrets[t.path] = true
+			c.secrets[t.path] = mark
 		}
 	}
 	return mark

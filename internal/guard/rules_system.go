@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -55,7 +56,7 @@ var systemRules = []rule{
 	{
 		id: "system.firewall", level: Deny, why: "can lock everyone out of the machine", instead: "list the rules with `iptables -L -n`, and " + askTheUser,
 		commands: []string{
-			"iptables*|ip6tables* -P|--policy input|output drop|reject", "iptables*|ip6tables* -F|--flush", "nft flush ruleset",
+			"iptables*|ip6tables* -P|--policy input|output drop|reject", "nft flush ruleset",
 			"nft ... *policy?drop*", "nft ... policy drop*",
 			"ufw deny|reject ... 22|22/tcp|ssh|openssh", "ufw delete allow 22|22/tcp|ssh|openssh", "ufw default deny|reject", "ufw reset",
 			"firewall-cmd --panic-on|--remove-service=ssh|--remove-port=22/tcp|--set-default-zone=drop",
@@ -69,6 +70,12 @@ var systemRules = []rule{
 			a := c.parse("--dport --destination-port")
 			return argv.In(a.Value("--dport --destination-port"), "22 ssh") || !a.Has("--dport --destination-port --dports -s --source -d --destination -m")
 		},
+	},
+	{
+		id: "system.firewall", level: Deny, why: "deletes the rules that let anyone in, where the default is to drop",
+		instead:  "delete one rule, as in `iptables -D INPUT 3`",
+		commands: []string{"iptables*|ip6tables* -F|--flush"},
+		when:     func(c *call) bool { return argv.In(cmp.Or(c.parse("-t --table").Operand(0), "INPUT"), "INPUT OUTPUT") },
 	},
 	{
 		id: "system.kill", level: Deny, why: "kills every process, or one that the machine needs",
@@ -115,7 +122,7 @@ func killsVital(c *call) bool {
 	args, signal := c.Args, "TERM"
 	if len(args) > 2 && argv.In(args[0], "-s -n --signal") {
 		signal, args = args[1], args[2:]
-	} else if len(args) > 1 && argv.IsFlag(args[0]) && len(args[0]) > 1 && strings.ToUpper(args[0]) == args[0] && !argv.In(args[0], "-U -P -G --") {
+	} else if len(args) > 1 && argv.IsFlag(args[0]) && strings.ToUpper(args[0]) == args[0] && !argv.In(args[0], "-U -P -G --") {
 		signal, args = args[0][1:], args[1:]
 	}
 	signal = strings.TrimPrefix(signal, "SIG")
@@ -132,7 +139,7 @@ func killsVital(c *call) bool {
 	case "kill":
 		return slices.ContainsFunc(args, func(pid string) bool {
 			name, byName := strings.CutPrefix(pid, walk.ProcessPrefix)
-			return argv.In(pid, "-1 *") || pid == "1" && c.Host.Kind != walk.Disposable || byName && vital(name)
+			return pid == "-1" || pid == "1" && c.Host.Kind != walk.Disposable || byName && vital(name)
 		})
 	}
 	a := argv.Parse(args, "-u -U --user --euid --uid -P -g -G -t -s --signal -F")

@@ -122,7 +122,7 @@ func changesAllRows(s statement) bool {
 			open = open[:top]
 		case word == "delete" && i+1 < len(s), word == "update" && i+3 < len(s) && (i == 0 || !argv.In(s[i-1], "for do key")):
 			open[top] = true
-		case word == "where" && !alwaysTrue(s[i+1:]), word == "limit", word == "join":
+		case word == "where" && !alwaysTrue(s[i+1:]):
 			open[top] = false
 		}
 	}

@@ -39,6 +39,7 @@ type target struct {
 	named   string // with the last link not followed
 	local   bool
 	guessed bool // one of the things that an unknown path could be
+	loss    loss
 }
 
 const maxPath = 4096

@@ -21,11 +21,14 @@ type fileUse struct {
 	inPlace   string    // flags that make op a write
 	quiet     string    // flags with which the operands are left alone, or not printed
 	outputs   string    // flags whose value is written to
-	inputs    string    // flags whose value is treated as an operand
 	flagsOnly bool      // the operands are not files
 }
 
-const grepFlags = "-e -f -m -A -B -C -g -t --regexp --file --glob --type --include --exclude --exclude-dir"
+const (
+	printers = "cat tac nl less more most bat batcat view head tail strings xxd od hexdump base64 base32 cut rev fold paste " +
+		"column pr uniq diff sdiff comm zcat"
+	grepFlags = "-e -f -m -A -B -C -g -t --regexp --file --glob --type --include --exclude --exclude-dir"
+)
 
 var fileUses = []fileUse{
 	{programs: "rm", op: remove, recursive: "-r -R --recursive", quiet: "--help"},
@@ -50,12 +53,10 @@ var fileUses = []fileUse{
 		programs: "rg ag", valued: grepFlags, op: show, skip: 1, noSkip: "-e -f --regexp --file",
 		recursive: "--hidden -u", quiet: "-q -l -c --quiet --count --files --files-with-matches",
 	},
-	{programs: "cat tac nl less more most bat batcat view head tail strings xxd od hexdump base64 base32 cut rev fold paste " +
-		"column pr uniq diff sdiff comm zcat", op: show},
+	{programs: printers, op: show},
 	{programs: "sort", valued: "-o --output", op: show, outputs: "-o --output"},
 	{programs: walk.ReadFile, op: take},
 	{programs: "gzip bzip2 xz zstd gpg age", valued: "-o --output -r -i", op: take, outputs: "-o --output"},
-	{programs: "openssl", valued: "-in -out -keyout", op: take, inputs: "-in", outputs: "-out -keyout", flagsOnly: true},
 	{programs: "curl", valued: curlFlags, outputs: "-o --output --output-dir", flagsOnly: true},
 	{programs: "wget", valued: "-O -P --output-document --directory-prefix", outputs: "-O -P --output-document --directory-prefix", flagsOnly: true},
 	{programs: "unzip", valued: "-d", outputs: "-d", flagsOnly: true},
@@ -76,6 +77,8 @@ func (c *call) touches() []touch {
 		return append(each(take, a.From(1)), touch{write, a.Operand(0)})
 	case "dd":
 		return c.ddTouches()
+	case "openssl":
+		return c.opensslTouches()
 	case "ssh-keygen":
 		return c.keygenTouches()
 	case "git":
@@ -118,7 +121,7 @@ func (u *fileUse) touches(c *call) []touch {
 	case c.Name == "shred" && !slices.ContainsFunc(files, isDisk):
 		op = remove
 	}
-	return slices.Concat(each(op, files), each(op, a.Values(u.inputs)), each(write, a.Values(u.outputs)))
+	return slices.Concat(each(op, files), each(write, a.Values(u.outputs)))
 }
 
 // copyArgs returns the sources and the destination of a program like cp.
@@ -223,6 +226,18 @@ func (c *call) ddTouches() []touch {
 		return []touch{{show, in}}
 	}
 	return []touch{{take, in}, {write, out}}
+}
+
+func (c *call) opensslTouches() []touch {
+	a := c.parse("-in -out -keyout")
+	touches := each(write, a.Values("-out -keyout"))
+	switch {
+	case slices.Contains(c.Args, "-pubout"), slices.Contains(c.Args, "-noout") && !slices.Contains(c.Args, "-text"):
+		return touches
+	case len(touches) == 0:
+		return each(show, a.Values("-in"))
+	}
+	return append(touches, each(take, a.Values("-in"))...)
 }
 
 func (c *call) keygenTouches() []touch {

@@ -32,8 +32,9 @@ const (
 		"exec execSync execFile execFileSync spawn spawnSync shell_exec passthru execa"
 	sqlCalls = "execute executemany executescript exec_driver_sql query exec run prepare raw sql unsafe command " +
 		"$executeRawUnsafe $queryRawUnsafe do"
-	networkCalls = "fetch urlopen Request post put patch request sendall sendmail post_form requests.get httpx.get axios.get"
-	storeWipes   = "dropDatabase drop_database dropCollection drop_collection flushall flushdb flushAll flushDb drop_all"
+	networkCalls = "fetch urlopen Request post put patch request send sendall sendmail post_form requests.get httpx.get axios.get"
+	storeWipes   = "dropDatabase drop_database dropCollection drop_collection flushall flushdb flushAll flushDb drop_all " +
+		"delete_bucket delete_table delete_db_instance delete_db_cluster delete_stack"
 	storeFilters = "deleteMany delete_many updateMany update_many"
 	passThrough  = "str String Path PosixPath Pathname abspath realpath normpath absolute fspath as_posix toString strip trim " +
 		"encode decode read readlines dumps stringify dict list sorted b64encode text from entries"
@@ -42,6 +43,9 @@ const (
 func (r *reader) run(words ...string) string {
 	if !r.live {
 		return Unknown
+	}
+	for _, word := range words {
+		r.sh.Spend(len(word))
 	}
 	return r.sh.Run(words)
 }
@@ -114,6 +118,8 @@ func (r *reader) pure(dotted string, is func(string) bool, receiver value, args 
 		return value{text: "/tmp/tmp.scratch"}
 	case is("getenv environ.get env.get ENV.fetch"):
 		return value{text: r.sh.Getenv(first.text)}
+	case is("environ.copy environ.items ENV.to_h"):
+		return value{text: r.run("env")}
 	case is("expanduser expand_path expandvars"):
 		return r.combine(subject, value{text: r.sh.Getenv("HOME")}, expandHome)
 	case is("dirname"):
@@ -141,6 +147,7 @@ func (r *reader) pure(dotted string, is func(string) bool, receiver value, args 
 		return r.combine(receiver, first, func(a, b string) string { return strings.Replace(a, "{}", b, 1) })
 	case is("split"):
 		words := value{isList: true}
+		r.sh.Spend(len(receiver.text))
 		for word := range strings.FieldsSeq(receiver.text) {
 			words.items = append(words.items, value{text: word})
 		}

@@ -21,7 +21,7 @@ const (
 // Effects that no real program stands for reach the [Shell] under these names.
 const (
 	SQL   = "(sql)"   // its argument is the statements
-	Store = "(store)" // its argument is a method that empties a database
+	Store = "(store)" // its argument is a method that empties a database or a bucket
 )
 
 // A Program is a script that stands in a command line.

@@ -58,7 +58,27 @@ func lex(code string, l language) (tokens []token) {
 		}
 		code = code[n:]
 	}
-	return tokens
+	return joinStrings(tokens)
+}
+
+// joinStrings makes one of strings that stand side by side or have "+" between them.
+func joinStrings(tokens []token) []token {
+	joined := tokens[:0]
+	isString := func(i int) bool { return i < len(tokens) && (tokens[i].kind == text || tokens[i].kind == template) }
+	for i := 0; i < len(tokens); i++ {
+		t := tokens[i]
+		if isString(i) {
+			parts := []string{t.text}
+			for isString(i+1) || isString(i+2) && tokens[i+1] == (token{punctuation, "+"}) {
+				if i++; isString(i) {
+					parts, t.kind = append(parts, tokens[i].text), max(t.kind, tokens[i].kind)
+				}
+			}
+			t.text = strings.Join(parts, "")
+		}
+		joined = append(joined, t)
+	}
+	return joined
 }
 
 func isStringPrefix(t token) bool {

@@ -31,18 +31,29 @@ func (v value) texts() []string {
 	return all
 }
 
-// size is the work that it takes to use v.
-func (v value) size() int {
-	n := len(v.text) + 1
+// size returns how many values v is made of, and the length of their texts.
+func (v value) size() (count, length int) {
+	count, length = 1, len(v.text)
 	for _, item := range v.items {
-		n += item.size()
+		c, l := item.size()
+		count, length = count+c, length+l
 	}
-	return n
+	return count, length
 }
+
+// use pays for going through a list, and reports whether there is time to.
+func (r *reader) use(v value) bool {
+	count, _ := v.size()
+	return r.sh.Spend(count * itemCost)
+}
+
+const itemCost = 64
 
 // combine joins two values, item by item if either may be one of several.
 func (r *reader) combine(a, b value, join func(a, b string) string) value {
-	if !r.sh.Spend(a.size()*len(b.texts())) || !r.sh.Spend(b.size()*len(a.texts())) {
+	countA, lengthA := a.size()
+	countB, lengthB := b.size()
+	if !r.sh.Spend(lengthA*countB + lengthB*countA + countA*countB*itemCost) {
 		return unknown("")
 	}
 	if !a.isList && !b.isList {
@@ -157,14 +168,11 @@ func (r *reader) loop() {
 
 func (r *reader) expression() value {
 	v := r.operand()
-	for r.at(0, "+ / %") || r.peek(0).kind == text && v.name == "" && !v.isList {
-		switch {
-		case r.peek(0).kind == text: // adjacent strings are one
+	for r.at(0, "+ / %") {
+		switch r.next().text {
+		case "+":
 			v = r.combine(v, r.operand(), concat)
-		case r.at(0, "+"):
-			r.next()
-			v = r.combine(v, r.operand(), concat)
-		case r.next().text == "/":
+		case "/":
 			v = r.combine(v, r.operand(), joinPath)
 		default:
 			v = r.combine(v, r.operand(), func(a, b string) string { return strings.Replace(a, "%s", b, 1) })
@@ -179,7 +187,7 @@ func (r *reader) operand() value {
 	}
 	v := r.primary()
 	receiver := value{}
-	for r.sh.Spend(v.size()) {
+	for r.use(v) {
 		switch {
 		case r.at(0, ".") && r.peek(1).kind == name:
 			r.next()

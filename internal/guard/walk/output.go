@@ -49,13 +49,21 @@ func (f frame) output(name string, args []string) string {
 	case "pgrep", "pidof":
 		a := argv.Parse(args, "-u -U -P -g -d")
 		if len(a.Operands) == 0 && !a.Has("-P -g") {
-			return "*\n"
+			return ProcessPrefix + "*\n"
 		}
 		return ProcessPrefix + a.Operand(0) + "\n"
 	case "git":
 		return f.gitOutput(args)
-	case "ps", "docker", "podman", "kubectl", "helm":
-		return listing(name, args)
+	case "ps":
+		if !argv.Parse(args, "-o").Has("-p -C --pid --ppid") {
+			return ProcessPrefix + "*\n"
+		}
+	case "redis-cli", "valkey-cli":
+		if a := argv.Parse(args, "--pattern"); argv.Last(args) == "*" || a.Has("--scan") && !a.Has("--pattern") {
+			return "*\n"
+		}
+	case "docker", "podman", "kubectl", "helm":
+		return listing(args)
 	}
 	return f.pathOutput(name, args)
 }
@@ -147,7 +155,10 @@ func (f frame) cat(files []string) string {
 // filter returns what is left of a listing after a program that picks from it.
 func (f frame) filter(name string, args []string) string {
 	items := lines(f.stdin)
-	if slices.ContainsFunc(items, func(item string) bool { return !strings.Contains(item, "*") && !strings.Contains(item, Some) }) {
+	isListed := func(item string) bool {
+		return strings.ContainsAny(item, "*"+Some) || strings.HasPrefix(item, ProcessPrefix)
+	}
+	if !isListed(items[0]) {
 		if strings.Contains(f.stdin, Fetched) {
 			return Fetched
 		}
@@ -157,7 +168,10 @@ func (f frame) filter(name string, args []string) string {
 	picks := argv.In(name, "head tail") || argv.In(name, "grep egrep rg") && !a.Has("-v --invert-match") ||
 		name == "awk" && !strings.HasPrefix(a.Operand(0), "{")
 	for i, item := range items {
-		if picks && path.Base(item) == "*" && !strings.Contains(item, Some) {
+		switch {
+		case picks && item == ProcessPrefix+"*":
+			items[i] = ProcessPrefix + cmp.Or(strings.NewReplacer("[", "", "]", "").Replace(a.Operand(0)), Some)
+		case picks && path.Base(item) == "*" && !strings.Contains(item, Some):
 			items[i] = strings.TrimSuffix(item, "*") + Some
 		}
 	}
@@ -173,19 +187,19 @@ func (f frame) gitOutput(args []string) string {
 		return f.opts.Root + "/.git\n"
 	case a.Has("--show-current"), a.Has("--abbrev-ref") && a.Operand(1) == "HEAD":
 		return "HEAD\n" // which names the same branch
-	case a.Operand(0) == "ls-files" && len(args) == 1:
-		return "*\n"
-	case a.Operand(0) == "ls-files" && len(a.Operands) > 1:
+	case a.Operand(0) == "ls-files" && (len(a.Operands) > 1 || a.Has("-d -i -u --deleted --ignored --unmerged")):
 		return Some + "\n"
+	case a.Operand(0) == "ls-files", slices.Equal(args, []string{"diff", "--name-only"}):
+		return "*\n"
 	}
 	return Unknown
 }
 
-func listing(name string, args []string) string {
+func listing(args []string) string {
 	a := argv.Parse(args, "-o -n --namespace --format --context")
 	switch kind := a.Operand(0); {
-	case a.Has("-f --filter -l --selector --field-selector -p -C") && (name != "ps" || !a.Has("-e")):
-	case name == "ps", argv.In(kind, "ps ls list"), argv.In(kind, "volume container") && argv.In(a.Operand(1), "ls list"):
+	case a.Has("-f --filter -l --selector --field-selector"):
+	case argv.In(kind, "ps ls list"), argv.In(kind, "volume container") && argv.In(a.Operand(1), "ls list"):
 		return "*\n"
 	case kind == "get" && len(a.Operands) == 2 && a.Value("-o --output") == "name":
 		return a.Operand(1) + "/*\n"

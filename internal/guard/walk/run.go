@@ -43,7 +43,7 @@ func (f frame) run(words []string) string {
 		return f.fd(args)
 	}
 	if program, ok := inline.Parse(name, args, f.stdin); ok {
-		return f.inline(program) + marks
+		f.inline(program)
 	}
 	return f.output(name, args) + marks
 }
@@ -72,7 +72,7 @@ func (f frame) observe(name string, args []string, stdin string) string {
 	if !f.spend(len(dir) * len(args) / 8) {
 		return ""
 	}
-	return f.observer.Run(&Command{Name: name, Args: args, Stdin: stdin, Dir: dir, Host: f.host, Source: f.source})
+	return f.observer.Run(&Command{Name: name, Args: args, Stdin: stdin, Dir: dir, Host: f.host, Source: f.source, Captured: f.captured})
 }
 
 // unknownProgram handles a name that is not known. To run what a local program
@@ -196,18 +196,18 @@ func (f frame) shell(args []string) string {
 		f.scope.set("@", array(a.Operands))
 		return f.sourceFile("-")
 	}
+	f.observe(programName(a.Operands[0]), a.From(1), "") // a script is a program too
 	return f.sourceFile(a.Operands[0])
 }
 
 // inline follows a script in another language, by the commands that would do the same.
-func (f frame) inline(program inline.Program) string {
+func (f frame) inline(program inline.Program) {
 	if strings.HasPrefix(program.Code, Fetched) {
 		f.observer.Doubt(FetchedCode, f.source)
 	}
 	f = f.subshell()
-	f.stdin = ""
+	f.stdin, f.captured = "", false // what a script reads, it may print
 	if f.spend(4 * len(program.Code)) {
 		program.Follow(inline.Shell{Run: f.run, Getenv: f.value, Spend: f.spend})
 	}
-	return Unknown
 }

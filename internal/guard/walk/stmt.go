@@ -16,6 +16,11 @@ func (f frame) subshell() frame {
 	return f
 }
 
+func (f frame) capturing() frame {
+	f.captured = true
+	return f.subshell()
+}
+
 func (f frame) stmts(stmts []*syntax.Stmt) string {
 	var out strings.Builder
 	for _, s := range stmts {
@@ -52,7 +57,7 @@ func (f frame) sourceOf(n syntax.Node) string {
 
 func (f frame) redirected(s *syntax.Stmt) string {
 	var files []string
-	captured := false
+	diverted := false
 	for _, r := range s.Redirs {
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
@@ -67,7 +72,7 @@ func (f frame) redirected(s *syntax.Stmt) string {
 			for _, file := range f.fields([]*syntax.Word{r.Word}) {
 				if _, err := strconv.Atoi(file); r.Op != syntax.DplOut || err != nil && file != "-" {
 					files = append(files, file)
-					captured = captured || r.N == nil || r.N.Value == "1"
+					diverted = diverted || r.N == nil || r.N.Value == "1"
 				}
 			}
 		}
@@ -82,7 +87,7 @@ func (f frame) redirected(s *syntax.Stmt) string {
 	for _, file := range files {
 		writer.observe(WriteFile, []string{file}, out)
 	}
-	if captured {
+	if diverted {
 		return ""
 	}
 	return out
@@ -120,7 +125,7 @@ func (f frame) command(cmd syntax.Command) string {
 	case *syntax.Block:
 		return f.stmts(c.Stmts)
 	case *syntax.Subshell:
-		return f.subshell().stmts(c.Stmts)
+		return f.subshell().trapping(func(f frame) string { return f.stmts(c.Stmts) })
 	case *syntax.IfClause:
 		var arms [][]*syntax.Stmt
 		var last *syntax.IfClause
@@ -188,11 +193,11 @@ func chain(c *syntax.BinaryCmd) (links []*syntax.BinaryCmd) {
 func (f frame) pipeline(c *syntax.BinaryCmd) string {
 	links := chain(c)
 	f.forked = true
-	f.stdin = f.subshell().stmt(links[0].X)
-	for _, link := range links {
-		f.stdin = f.subshell().stmt(link.Y)
+	f.stdin = f.capturing().stmt(links[0].X)
+	for _, link := range links[:len(links)-1] {
+		f.stdin = f.capturing().stmt(link.Y)
 	}
-	return f.stdin
+	return f.subshell().stmt(c.Y)
 }
 
 // list takes it that commands succeed, so only what follows "||" is a branch.

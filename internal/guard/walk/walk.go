@@ -49,6 +49,8 @@ type Command struct {
 	Dir    string // absolute, unless it starts with a marker
 	Host   Host
 	Source string // the text in the command line that it came from
+
+	Captured bool // its output goes to a pipe or a substitution
 }
 
 // A Host is the machine that a command runs on. The zero Host is this one.
@@ -99,8 +101,8 @@ type Options struct {
 }
 
 const (
-	maxWork     = 48 << 20 // roughly, bytes of text handled
-	commandCost = 64
+	maxWork     = 32 << 20 // roughly, bytes of text handled
+	commandCost = 160
 	maxDepth    = 100   // of nested statements, shells and wrappers
 	maxFrames   = 10000 // of the parser's stack
 )
@@ -155,16 +157,17 @@ type function struct {
 // changes its own copy.
 type frame struct {
 	*walker
-	scope  *scope
-	choice *choice
-	host   Host
-	stdin  string
-	text   string // the script that the current nodes were parsed from
-	source string
-	traps  *[]string
-	calls  []string // the functions that are running
-	forked bool     // in a pipeline or the background, since the last function call
-	depth  int
+	scope    *scope
+	choice   *choice
+	host     Host
+	stdin    string
+	text     string // the script that the current nodes were parsed from
+	source   string
+	traps    *[]string
+	calls    []string // the functions that are running
+	forked   bool     // in a pipeline or the background, since the last function call
+	captured bool
+	depth    int
 }
 
 // spend counts work, and reports whether the walk may go on.
@@ -186,15 +189,23 @@ func (f frame) script(text string) string {
 	if !f.spend(len(text)) {
 		return ""
 	}
-	var traps []string
-	f.traps = &traps
 	stmts, err := f.parse(text)
 	f.text = text
-	out := f.stmts(stmts)
-	if err != nil {
-		f.observer.Doubt(Unreadable, text)
-		f.salvage(text, stmts)
-	}
+	return f.trapping(func(f frame) string {
+		out := f.stmts(stmts)
+		if err != nil {
+			f.observer.Doubt(Unreadable, text)
+			f.salvage(text, stmts)
+		}
+		return out
+	})
+}
+
+// trapping runs body, and then the traps that it set.
+func (f frame) trapping(body func(frame) string) string {
+	var traps []string
+	f.traps = &traps
+	out := body(f)
 	for _, trap := range traps {
 		f.script(trap)
 	}
@@ -208,7 +219,7 @@ func (f frame) salvage(text string, read []*syntax.Stmt) {
 		text = text[min(int(read[len(read)-1].End().Offset()), len(text)):]
 	}
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("\n;&|", r) }) {
-		if !f.spend(len(line) + 4*commandCost) {
+		if !f.spend(len(line) + commandCost) {
 			return
 		}
 		stmts, _ := f.parse(line)

@@ -23,7 +23,7 @@ func (f frame) fields(words []*syntax.Word) []string {
 			continue
 		}
 		cfg, ok := f.expander(word)
-		if !ok {
+		if !ok || braces(word) > maxBraces {
 			args = append(args, f.opaque(word))
 			continue
 		}
@@ -38,8 +38,44 @@ func (f frame) fields(words []*syntax.Word) []string {
 	return args
 }
 
+// maxBraces bounds a word's braces, which take quadratic time to split.
+const maxBraces = 64
+
+func braces(word *syntax.Word) (n int) {
+	for _, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			n += strings.Count(lit.Value, "{")
+		}
+	}
+	return n
+}
+
 // literal expands a word that is not split, such as an assignment's value.
-func (f frame) literal(word *syntax.Word) string { return f.expand(word, expand.Literal) }
+func (f frame) literal(word *syntax.Word) string {
+	return f.expand(word, func(cfg *expand.Config, word *syntax.Word) (string, error) {
+		return expand.Literal(cfg, unescaped(word))
+	})
+}
+
+// unescaped turns backslash escapes into quotes, because [expand.Literal] would keep the backslashes.
+func unescaped(word *syntax.Word) *syntax.Word {
+	var parts []syntax.WordPart
+	for _, part := range word.Parts {
+		lit, ok := part.(*syntax.Lit)
+		if !ok || !strings.Contains(lit.Value, `\`) {
+			parts = append(parts, part)
+			continue
+		}
+		for rest := lit.Value; rest != ""; {
+			var plain string
+			plain, rest, _ = strings.Cut(rest, `\`)
+			n := min(1, len(rest))
+			parts = append(parts, &syntax.Lit{Value: plain}, &syntax.SglQuoted{Value: rest[:n]})
+			rest = rest[n:]
+		}
+	}
+	return &syntax.Word{Parts: parts}
+}
 
 func (f frame) expand(word *syntax.Word, how func(*expand.Config, *syntax.Word) (string, error)) string {
 	if word == nil {
@@ -81,7 +117,7 @@ func substitutions(node syntax.Node) (bodies [][]*syntax.Stmt) {
 func (f frame) expander(word *syntax.Word) (*expand.Config, bool) {
 	const maxReplacement = 64
 	env := environ{frame: f, defaulted: map[string]bool{}}
-	ok := f.spend(int(word.End().Offset()-word.Pos().Offset()) % maxWork)
+	ok := f.spend(len(f.sourceOf(word)))
 	syntax.Walk(word, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
@@ -102,11 +138,11 @@ func (f frame) expander(word *syntax.Word) (*expand.Config, bool) {
 	return &expand.Config{
 		Env: env,
 		CmdSubst: func(out io.Writer, c *syntax.CmdSubst) error {
-			_, err := io.WriteString(out, f.subshell().stmts(c.Stmts))
+			_, err := io.WriteString(out, f.capturing().stmts(c.Stmts))
 			return err
 		},
 		ProcSubst: func(p *syntax.ProcSubst) (string, error) {
-			out := f.subshell().stmts(p.Stmts)
+			out := f.capturing().stmts(p.Stmts)
 			f.streams = append(f.streams, out)
 			return streamPrefix + strconv.Itoa(len(f.streams)-1), nil
 		},

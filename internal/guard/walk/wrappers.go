@@ -146,7 +146,7 @@ func (f frame) takeAssignments(words []string) []string {
 		switch {
 		case ok && !strings.ContainsAny(name, " /"):
 			f.scope.set(name, exported(value))
-		case words[0] != "-" && !strings.Contains(words[0], Secret): // as in env $(cat .env) ...
+		case words[0] != "-" && !strings.ContainsAny(words[0], Secret+Key): // as in env $(cat .env) ...
 			return words
 		}
 		words = words[1:]
