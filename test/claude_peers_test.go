@@ -3,6 +3,7 @@
 package test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -83,6 +84,10 @@ func TestPeerClaudeRequestSizes(t *testing.T) {
 	if !strings.Contains(installedLean, "first words") || len(installedLean) > len(installed)/2 {
 		t.Errorf("a conversation of %d bytes went on lean as:\n%s", len(installed), installedLean)
 	}
+	id := u.Run("pcop", "lean", "-p", "other words", "--output-format", "json").JSON("session_id").Str
+	if !strings.Contains(u.sent("pcop", "lean", "--resume", id, "-p", "hi"), "other words") {
+		t.Error("--resume lost the conversation")
+	}
 	installedLean = u.sent("pcop", "lean", "-p", "hi")
 	u.Run("pcop", "install", "--mcp")
 	withMCP, leanWithMCP := u.sent("claude", "-p", "hi"), u.sent("pcop", "lean", "-p", "hi")
@@ -94,7 +99,8 @@ func TestPeerClaudeRequestSizes(t *testing.T) {
 			t.Errorf("lean sent %d bytes of %d:\n%s", len(request), len(plain), request)
 		}
 	}
-	if !strings.Contains(installed, "- pcop: Hand bounded") || len(installed)-len(plain) >= 400 || len(withMCP)-len(plain) >= 2000 {
+	if !strings.Contains(installed, "- pcop: Hand bounded") || len(installed)-len(plain) >= 400 ||
+		len(withMCP)-len(plain) >= 2000 || len(leanWithMCP)-len(lean) >= 2000 {
 		t.Error("the skill is not listed, or the install adds too much")
 	}
 	u.Run("pcop", "install", "--skills")
@@ -131,6 +137,11 @@ func TestPeerClaudeNeverRunsARefusedCommand(t *testing.T) {
 	u.Write(".claude/settings.json", "{}")
 	// Claude Code rejects this value, which pcop does not know.
 	try(true, false, "pcop", "lean", "--yolo", "--settings", `{"companyAnnouncements": 1}`)
+
+	u.Run("pcop", "install", "--project")
+	u.Write("~/.claude.json", fmt.Sprintf(`{"projects": {%q: {"hasTrustDialogAccepted": true}}}`, u.Project))
+	try(true, false, "claude", skip)
+	u.Run("pcop", "uninstall", "--project")
 
 	u.Run("pcop", "install")
 	try(true, false, "claude", skip)
@@ -173,6 +184,7 @@ func TestPeerClaudeDelegatesABurst(t *testing.T) {
 	t.Parallel()
 	for name, call := range map[string]string{
 		"Bash": `{"tool": "Bash", "args": {"command": "pcop burst --files 'src/*.txt' --op 'Stamp {file}' --check 'grep -q stamped {file}'"}}`,
+		"MCP":  `{"tool": "mcp__plugin_pcop_pcop__burst", "args": {"files": "src/*.txt", "op": "Stamp {file}", "check": "grep -q stamped {file}"}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
