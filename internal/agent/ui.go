@@ -41,6 +41,11 @@ const (
 	DisplayWidget DisplayKind = "setWidget"       // Lines beside the editor under Key; nil clears it
 	DisplayTitle  DisplayKind = "setTitle"        // Text as the window's title
 	DisplayEditor DisplayKind = "set_editor_text" // Text in the editor
+
+	// Only the terminal is sent these. An empty Text, or nil Lines, restores its own.
+	DisplayWorking  DisplayKind = "setWorkingMessage"      // Text beside the spinner
+	DisplaySpinner  DisplayKind = "setWorkingIndicator"    // Lines as the spinner's frames; an empty list hides it
+	DisplayThinking DisplayKind = "setHiddenThinkingLabel" // Text in place of hidden thinking
 )
 
 // A Display is something to show.

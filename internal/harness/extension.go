@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"pcop/internal/extension"
 	"pcop/internal/prompt"
 	"pcop/internal/session"
+	"pcop/internal/text"
 )
 
 // extensions is a conversation's side of its extensions.
@@ -195,6 +197,9 @@ func (h *Harness) awaitExtensions(ctx context.Context) (first error) {
 type notices struct{ h *Harness }
 
 func (n notices) Write(p []byte) (int, error) {
+	if strings.HasPrefix(string(p), "\x1b]") && text.Plain(string(p)) == "" {
+		return os.Stderr.Write(p) // a message to the terminal itself, such as a desktop notification
+	}
 	n.h.UI.Show(agent.Display{Kind: agent.DisplayNotify, Text: n.h.Project.Secrets.Mask(strings.TrimRight(string(p), "\n"))})
 	return len(p), nil
 }

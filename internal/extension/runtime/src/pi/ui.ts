@@ -62,12 +62,12 @@ export const ui = {
 
 	setHeader: onTerminal((factory: unknown) => screen().mount("header", factory, "aboveEditor")),
 	setFooter: onTerminal((factory: unknown) => screen().mount("footer", factory, "belowEditor")),
+	setWorkingMessage: onTerminal((text?: string) => show({ kind: "setWorkingMessage", text })),
+	setWorkingIndicator: onTerminal((options?: { frames?: string[] }) => show({ kind: "setWorkingIndicator", lines: options?.frames })),
+	setHiddenThinkingLabel: onTerminal((text?: string) => show({ kind: "setHiddenThinkingLabel", text })),
 	custom: async (factory: never) => (host.mode === "tui" ? screen().custom(factory) : undefined),
 
-	setWorkingMessage: ignored("setWorkingMessage"),
 	setWorkingVisible: ignored("setWorkingVisible"),
-	setWorkingIndicator: ignored("setWorkingIndicator"),
-	setHiddenThinkingLabel: ignored("setHiddenThinkingLabel"),
 	setEditorComponent: ignored("setEditorComponent"),
 	addAutocompleteProvider: ignored("addAutocompleteProvider"),
 	setToolsExpanded: ignored("setToolsExpanded"),
