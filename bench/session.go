@@ -8,7 +8,15 @@ import (
 )
 
 func init() {
-	register(longSession("session", 8<<10), longSession("session-short-lines", 200))
+	register(longSession("session", 8<<10), longSession("session-short-lines", 200), writeEvents())
+}
+
+func writeEvents() scenario {
+	s := largeWrite()
+	s.name, s.about, s.targets = "write-json", s.about+", each printed by --mode json", nil
+	args := []string{"--mode", "json", "Write big.txt", "--model", model}
+	s.sides = []side{running("pcop", args...), running("pi", args...)}
+	return s
 }
 
 // longSession continues a session of 50 MB whose tool results have resultSize bytes.

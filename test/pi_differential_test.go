@@ -18,12 +18,13 @@ import (
 
 // A conversation is played to Pi and to pcop, which must print the same records.
 type conversation struct {
-	name     string
-	format   modelserver.Format // Anthropic's by default
-	settings string
-	replies  []string
-	prompts  []string                            // for --mode json
-	drive    func(c *rpcClient, u *testkit.User) // for --mode rpc
+	name      string
+	format    modelserver.Format // Anthropic's by default
+	settings  string
+	extension string
+	replies   []string
+	prompts   []string                            // for --mode json
+	drive     func(c *rpcClient, u *testkit.User) // for --mode rpc
 }
 
 const (
@@ -115,8 +116,35 @@ func conversations() []conversation {
 			},
 		},
 		{name: "sessions", settings: earlyCompaction, replies: []string{`{"text": "Reply {{turn}}.", "repeat": true}`, piSummary, pcopSummary}, drive: driveSessions},
+		{name: "dialogs", extension: dialogs, replies: []string{`{"text": "Unused."}`}, drive: driveDialogs},
 		{name: "settings", replies: []string{`{"text": "Unused."}`}, drive: driveSettings},
 	}
+}
+
+const dialogs = `export default function (pi) {
+  pi.registerCommand("ask", { description: "Ask", async handler(_args, { ui }) {
+    const answers = [
+      await ui.select("Pick", ["a", "b"]), await ui.confirm("Sure?", "Very"), await ui.input("Name", "yours"),
+      await ui.editor("Edit", "one\ntwo"), await ui.input("Again"),
+    ];
+    ui.notify(JSON.stringify(answers), "warning");
+    ui.setStatus("key", "busy"); ui.setStatus("key", undefined);
+    ui.setWidget("key", ["line"], { placement: "belowEditor" }); ui.setWidget("key", undefined);
+    ui.setTitle("Title"); ui.setEditorText("Text");
+    pi.appendEntry("note", { n: 1 });
+  }});
+  pi.on("session_before_switch", () => ({ cancel: true }));
+}`
+
+func driveDialogs(c *rpcClient, _ *testkit.User) {
+	c.send(`{"type":"prompt","message":"/ask"}`)
+	for _, answer := range []string{`"value":"b"`, `"confirmed":true`, `"value":"Kim"`, `"value":""`, `"cancelled":true`} {
+		id := c.await("type", "extension_ui_request").Get("id").Str
+		c.do("get_last_assistant_text")
+		c.send(`{"type":"extension_ui_response",` + member("id", id) + "," + answer + "}")
+	}
+	c.await("command", "prompt")
+	c.do("new_session")
 }
 
 func driveSessions(c *rpcClient, u *testkit.User) {
@@ -199,6 +227,10 @@ func (talk conversation) play(t *testing.T, program string) string {
 	user.Write("~/.pi/agent/settings.json", cmp.Or(talk.settings, "{}"))
 	user.Write("~/.pi/agent/prompts/greet.md", "---\ndescription: Say hello\n---\nHello $1")
 	args := []string{"--model", format.Model(), "--models", format.Model(), "-ne"}
+	if talk.extension != "" {
+		user.Write("extension.ts", talk.extension)
+		args = append(args, "-e", "extension.ts")
+	}
 
 	var records []gjson.Result
 	if talk.drive != nil {
