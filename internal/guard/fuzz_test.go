@@ -53,6 +53,13 @@ func BenchmarkCases(b *testing.B) {
 	}
 }
 
+func BenchmarkTypical(b *testing.B) {
+	g := New(testOptions(testHome))
+	for b.Loop() {
+		g.Command("cat part1.txt; echo 1", Caller{})
+	}
+}
+
 // BenchmarkLarge shows that time grows with a command's length and no faster.
 func BenchmarkLarge(b *testing.B) {
 	g := New(testOptions(testHome))

@@ -38,9 +38,10 @@ type Options struct {
 
 // A Guard judges commands and file accesses. It is safe for concurrent use.
 type Guard struct {
-	opts      Options
-	userRules []rule
-	places    func() *places // looked up on first use
+	opts       Options
+	userRules  []rule
+	places     func() *places // looked up on first use
+	candidates sync.Map       // from a program's name to the patterns that start with it
 }
 
 // New returns a Guard. Both configs must have passed [Config.Validate].

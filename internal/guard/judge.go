@@ -52,8 +52,7 @@ type judge struct {
 	dir       string // that the caller works in
 	verdict   Verdict
 
-	candidates map[string][]candidate // by program
-	real       map[string]string      // folders, with their symbolic links resolved
+	real map[string]string // folders, with their symbolic links resolved
 
 	// What the earlier commands of the line did:
 	branch  string            // checked out this branch
@@ -79,7 +78,7 @@ func (c *call) parse(valued string) argv.Args { return argv.Parse(c.Args, valued
 func (g *Guard) newJudge(caller Caller) *judge {
 	return &judge{
 		Guard: g, freezeGit: caller.FreezeGit, dir: cmp.Or(caller.Dir, g.opts.Workspace),
-		candidates: map[string][]candidate{}, real: map[string]string{}, links: map[string]string{}, secrets: map[string]string{},
+		real: map[string]string{}, links: map[string]string{}, secrets: map[string]string{},
 	}
 }
 
@@ -150,12 +149,11 @@ func (j *judge) Run(command *walk.Command) string {
 	return c.trackSecrets(targets)
 }
 
-func (j *judge) candidatesFor(program string) []candidate {
-	found, ok := j.candidates[program]
-	if ok {
-		return found
+func (g *Guard) candidatesFor(program string) (found []candidate) {
+	if known, ok := g.candidates.Load(program); ok {
+		return known.([]candidate)
 	}
-	for _, rules := range [][]rule{j.userRules, builtinRules()} {
+	for _, rules := range [][]rule{g.userRules, builtinRules()} {
 		for i := range rules {
 			for _, pattern := range rules[i].commands {
 				if programs, rest, _ := strings.Cut(pattern, " "); matchesWord(programs, program) {
@@ -164,7 +162,7 @@ func (j *judge) candidatesFor(program string) []candidate {
 			}
 		}
 	}
-	j.candidates[program] = found
+	g.candidates.Store(strings.Clone(program), found) // a clone, or it would keep the whole command alive
 	return found
 }
 

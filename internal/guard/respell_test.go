@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"pcop/internal/guard/argv"
 )
 
 func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
@@ -39,8 +41,8 @@ func respellWords(command string, random *rand.Rand) string {
 				word.Parts = []syntax.WordPart{&syntax.Lit{ValuePos: word.Pos(), ValueEnd: word.End(), Value: respellWord(lit, random)}}
 			}
 		}
-		external := strings.Contains(" rm git find psql mysql curl chmod kubectl aws systemctl cat python3 ", " "+program+" ")
-		if external && len(call.Assigns) == 0 && program != "" {
+		external := argv.In(program, "rm git find psql mysql curl chmod kubectl aws systemctl cat python3")
+		if external && len(call.Assigns) == 0 {
 			lit := call.Args[0].Parts[0].(*syntax.Lit)
 			lit.Value = prefixes[random.IntN(len(prefixes))] + " " + []string{"", "/usr/bin/"}[random.IntN(2)] + lit.Value
 		}

@@ -67,16 +67,19 @@ func matches(pattern string, args []string) bool {
 // matchesWord reports whether s fits one of the globs in "a|b*", where "*" also matches a slash.
 func matchesWord(globs, s string) bool {
 	for glob := range strings.SplitSeq(globs, "|") {
-		if glob == s {
+		if glob == s || isGlob(glob) && matchesGlob(glob, s) {
 			return true
-		}
-		if isGlob(glob) {
-			if ok, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(s, "/", "\x00")); ok {
-				return true
-			}
 		}
 	}
 	return false
+}
+
+func matchesGlob(glob, s string) bool {
+	if prefix, suffix, _ := strings.Cut(glob, "*"); !isGlob(prefix) && !isGlob(suffix) { // the usual kind, and far quicker
+		return strings.HasPrefix(s, prefix) && strings.HasSuffix(s[len(prefix):], suffix)
+	}
+	ok, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(s, "/", "\x00"))
+	return ok
 }
 
 // matchesFlag reports whether arg turns on one of the flags in "-f|--force".

@@ -123,7 +123,7 @@ const (
 // isKey reports whether the target may not even be printed.
 func (t *target) isKey() bool {
 	p := t.places()
-	if matchesWord(sshPublicNames, path.Base(t.named)) && matchesWord(sshPublicNames, path.Base(t.path)) && !t.in(p.home+"/.secrets") {
+	if t.secrets[t.path] == "" && matchesWord(sshPublicNames, path.Base(t.named)) && matchesWord(sshPublicNames, path.Base(t.path)) && !t.in(p.home+"/.secrets") {
 		return false
 	}
 	return t.secrets[t.path] == walk.Key || t.in(p.keyStores...) && t.path != "/etc/*" ||
@@ -135,7 +135,7 @@ func (t *target) isKey() bool {
 // isSecret reports whether the target may not be sent out.
 func (t *target) isSecret() bool {
 	home := t.places().home
-	for _, name := range []string{strings.ToLower(path.Base(t.path)), strings.ToLower(path.Base(t.named))} {
+	for _, name := range slices.Compact([]string{strings.ToLower(path.Base(t.path)), strings.ToLower(path.Base(t.named))}) {
 		if matchesWord(secretNames, name) && !matchesWord(publicNames, name) {
 			return true
 		}

@@ -164,7 +164,12 @@ func (t *target) in(places ...string) bool {
 
 // alters reports whether the operation changes one of the places, perhaps by taking a folder above it.
 func (t *target) alters(places ...string) bool {
-	takes := func(place string) bool { return covers(t.path, fixedPart(place)) && exists(fixedPart(place)) }
+	takes := func(place string) bool {
+		if isGlob(place) {
+			place = fixedPart(place)
+		}
+		return covers(t.path, place) && exists(place)
+	}
 	return t.changes() && t.in(places...) ||
 		!t.guessed && (t.op == removeTree || t.op == move && !isGlob(t.path)) && slices.ContainsFunc(places, takes)
 }
