@@ -70,7 +70,9 @@ func (s Setup) contents() map[string]item {
 		items[".gitignore"] = item{text: "*\n"}
 	}
 	if s.MCP {
-		items[".mcp.json"] = item{text: encode(object{"mcpServers": object{"pcop": object{"command": s.Self, "args": []string{"serve"}}}})}
+		// Claude Code waits for a call far longer than other clients do.
+		server := object{"command": s.Self, "args": []string{"serve", "--wait", "25m"}}
+		items[".mcp.json"] = item{text: encode(object{"mcpServers": object{"pcop": server}})}
 	}
 	for _, skill := range s.shared() {
 		name, path := filepath.Join("skills", skill.Name), skill.Source.Path
