@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -76,8 +75,8 @@ func (a *app) burst(ctx context.Context, opts *burstOptions, args []string) erro
 	return a.startJob(ctx, job.Spec{Kind: job.KindBurst, Work: job.Work{Prompt: opts.op, Burst: &opts.Burst}}, &opts.jobFlags)
 }
 
-// readNames reads a list of files as people write it, or as git and find print it.
-func (a *app) readNames(ctx context.Context, from string) (names []string, err error) {
+// readNames reads a list of files from a file or from stdin.
+func (a *app) readNames(ctx context.Context, from string) (_ []string, err error) {
 	in, source := a.stdin, "standard input"
 	if from != "-" {
 		if in, err = os.Open(from); err != nil {
@@ -87,16 +86,5 @@ func (a *app) readNames(ctx context.Context, from string) (names []string, err e
 		source = from
 	}
 	list, err := readAll(ctx, in, source, fileListBytes)
-	if strings.Contains(list, "\x00") {
-		return strings.FieldsFunc(list, func(c rune) bool { return c == 0 }), err
-	}
-	for line := range strings.SplitSeq(list, "\n") {
-		if unquoted, err := strconv.Unquote(line); err == nil && line[0] == '"' { // git quotes unusual names
-			line = unquoted
-		}
-		if strings.TrimSpace(line) != "" {
-			names = append(names, line)
-		}
-	}
-	return names, err
+	return job.ParseNames(list), err
 }

@@ -6,13 +6,14 @@ import (
 
 	"pcop/internal/fault"
 	"pcop/internal/job"
+	"pcop/internal/pipeline"
 	"pcop/internal/text"
 )
 
 // jobPrograms has the kinds of job that package job does not know itself.
 func jobPrograms() map[string]func(job.Spec) (job.Program, error) {
 	return map[string]func(job.Spec) (job.Program, error){
-		// one kind to a line
+		pipeline.Kind: pipeline.NewProgram,
 	}
 }
 

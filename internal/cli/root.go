@@ -24,6 +24,7 @@ func (a *app) groups() []group {
 			a.runCommand(),
 			a.tillDoneCommand(),
 			a.burstCommand(),
+			a.pipelineCommand(),
 		}},
 		{"After a job", []*cobra.Command{
 			a.jobsCommand(),

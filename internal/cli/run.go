@@ -35,14 +35,20 @@ func (a *app) startTask(ctx context.Context, spec job.Spec, args []string, flags
 	if len(args) == 0 {
 		return fault.New(fault.Usage, "no prompt was given").WithHint("say what to do, as in: pcop %s 'Fix the build'; a - reads it from stdin", spec.Kind)
 	}
-	if i := slices.Index(args, "-"); i >= 0 {
-		piped, err := readAll(ctx, a.stdin, "standard input", text.MaxFile)
-		if err != nil {
-			return err
-		}
-		before, after := strings.Join(args[:i], " "), strings.Join(args[i+1:], " ")
-		args = []string{strings.Trim(before+"\n\n"+strings.Trim(piped, "\n")+"\n\n"+after, "\n")}
+	var err error
+	if spec.Work.Prompt, err = a.joinWords(ctx, args); err != nil {
+		return err
 	}
-	spec.Work.Prompt = strings.Join(args, " ")
 	return a.startJob(ctx, spec, flags)
+}
+
+// joinWords returns arguments as one text, with stdin in the place of a "-".
+func (a *app) joinWords(ctx context.Context, args []string) (string, error) {
+	i := slices.Index(args, "-")
+	if i < 0 {
+		return strings.Join(args, " "), nil
+	}
+	piped, err := readAll(ctx, a.stdin, "standard input", text.MaxFile)
+	before, after := strings.Join(args[:i], " "), strings.Join(args[i+1:], " ")
+	return strings.Trim(before+"\n\n"+strings.Trim(piped, "\n")+"\n\n"+after, "\n"), err
 }

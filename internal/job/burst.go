@@ -194,14 +194,13 @@ func (b *burst) rollBack(item *burstItem) error {
 // no placeholder, and each item's own if files have changed since it passed. A
 // failure goes to one more task, which may repair any finished item's files.
 func (b *burst) checkTree(ctx context.Context) error {
-	repair, writes := b.repairWork()
-	if len(repair.Checks) == 0 {
-		return nil
+	repair, writes, err := b.repairWork()
+	if err != nil || len(repair.Checks) == 0 {
+		return err
 	}
 	outcome := b.job.journal.outcome(b.repairName())
 	t := b.task(&outcome, repair, "final check")
 	t.files = writes
-	var err error
 	if t.work.Checks, err = b.job.unproven(repair.Checks); err != nil {
 		return err
 	}
@@ -209,7 +208,7 @@ func (b *burst) checkTree(ctx context.Context) error {
 		b.job.progress.announce(EventSetback, t.label, t.opening.Error())
 		if err = t.opening.err; !repair.ReadOnly && !t.opening.final {
 			t.label, t.work.Checks = "repair", repair.Checks
-			t.work.Prompt = fmt.Sprintf(repairMessage, b.work.Prompt, t.opening.feedback)
+			t.work.Prompt = fmt.Sprintf(repairMessage, b.work.Burst.Values.Text(b.work.Prompt), t.opening.feedback)
 			err = t.run(ctx)
 		}
 		err = b.job.finish(ctx, &outcome, err)
@@ -224,11 +223,11 @@ func (b *burst) checkTree(ctx context.Context) error {
 func (b *burst) repairName() string { return b.outcome.Name + "/final check" }
 
 // repairWork returns the checks and the scopes of the finished items, as one piece of work.
-func (b *burst) repairWork() (repair Work, writes []string) {
+func (b *burst) repairWork() (repair Work, writes []string, err error) {
 	repair = b.work
 	repair.Burst, repair.Loop, repair.Expect, repair.ExpectFail, repair.Checks, repair.Focus = nil, nil, "", false, nil, nil
 	if b.work.ExpectFail || !slices.ContainsFunc(b.items, func(item *burstItem) bool { return item.Status == Done }) {
-		return repair, nil
+		return repair, nil, nil
 	}
 	for _, item := range b.items {
 		if item.Status == Done {
@@ -238,9 +237,15 @@ func (b *burst) repairWork() (repair Work, writes []string) {
 	}
 	slices.Sort(repair.Checks)
 	slices.Sort(repair.Focus)
-	repair.Checks = slices.Concat(slices.DeleteFunc(slices.Clone(b.work.Checks), perItem), slices.Compact(repair.Checks))
+	whole := slices.DeleteFunc(slices.Clone(b.work.Checks), perItem)
+	for i, check := range whole {
+		if whole[i], err = b.work.Burst.Values.Shell(check); err != nil {
+			return repair, nil, err
+		}
+	}
+	repair.Checks = slices.Concat(whole, slices.Compact(repair.Checks))
 	repair.Focus = slices.Compact(repair.Focus)
-	return repair, writes
+	return repair, writes, nil
 }
 
 // collect sums the items up in the step's outcome.

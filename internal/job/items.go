@@ -16,6 +16,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -121,7 +122,7 @@ func (j *Job) workable(files []string, work Work) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	isOutput := outputsOf(work.Burst.Out, files)
+	isOutput := outputsOf(work.Burst.Values.Text(work.Burst.Out), files)
 	skipped, seen := map[string][]string{}, map[string]bool{}
 	files = slices.DeleteFunc(files, func(file string) bool {
 		why, target := "", paths.Real(j.abs(file))
@@ -191,12 +192,21 @@ func placeholders(file string) expand.Values {
 	return expand.Values{"{file}": "./" + file, "{dir}": "./" + strings.TrimSuffix(dir, "/"), "{dir}/": "./" + dir, "{stem}": stem}
 }
 
+// values returns all the placeholders of work on a file.
+func (w Work) values(file string) expand.Values {
+	values := placeholders(file)
+	if w.Burst != nil {
+		maps.Copy(values, w.Burst.Values)
+	}
+	return values
+}
+
 // perItem reports whether a check runs for each item, and not once at the end.
 func perItem(check string) bool { return placeholders("").In(check) }
 
 // forItem returns a burst's work as it applies to one file, and the names that its task may write.
 func forItem(work Work, file string) (_ Work, writes []string, err error) {
-	values, burst := placeholders(file), work.Burst
+	values, burst := work.values(file), work.Burst
 	item := work
 	item.Burst, item.Prompt, item.Checks, item.Focus = nil, values.Text(work.Prompt), nil, nil
 	for _, glob := range work.Focus {
@@ -222,6 +232,22 @@ func forItem(work Work, file string) (_ Work, writes []string, err error) {
 		writes = []string{file}
 	}
 	return item, writes, nil
+}
+
+// ParseNames reads a list of files as people write it, or as git and find print it.
+func ParseNames(list string) (names []string) {
+	if strings.Contains(list, "\x00") {
+		return strings.FieldsFunc(list, func(c rune) bool { return c == 0 })
+	}
+	for line := range strings.SplitSeq(list, "\n") {
+		if unquoted, err := strconv.Unquote(line); err == nil && line[0] == '"' { // git quotes unusual names
+			line = unquoted
+		}
+		if strings.TrimSpace(line) != "" {
+			names = append(names, line)
+		}
+	}
+	return names
 }
 
 // itemName returns the name of an item in the journal and in the tree.

@@ -62,6 +62,8 @@ type Program interface {
 type Step struct {
 	Name string
 	Work Work
+	// Where says where the step was written, for an error in it.
+	Where string
 	// Later is set if a burst's files may be made by an earlier step, so that having none yet is no error.
 	Later bool
 }
@@ -175,6 +177,9 @@ func (j *Job) ID() string { return j.record.ID }
 
 // Warn adds a warning to the job's progress and result.
 func (j *Job) Warn(format string, args ...any) { j.project.Warn(fmt.Sprintf(format, args...)) }
+
+// Setback tells of a step's failure that the job goes on from.
+func (j *Job) Setback(step, what string) { j.progress.announce(EventSetback, step, what) }
 
 // Run runs the job until it is done or something stops it. The error is for a
 // job that could not begin.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"pcop/internal/fault"
 	"pcop/internal/focus"
 	"pcop/internal/guard"
+	"pcop/internal/sandbox"
 	"pcop/internal/shell"
 	"pcop/internal/text"
 )
@@ -120,7 +122,7 @@ func (t *task) check(ctx context.Context) (*setback, error) {
 func (t *task) runChecks(ctx context.Context) (*setback, error) {
 	for _, command := range t.work.Checks {
 		t.Doing("check: " + command)
-		result, err := t.runCommand(ctx, shell.Command{Script: command, MaxOutput: checkOutputBytes})
+		result, err := t.runCommand(ctx, shell.Command{Script: command, MaxOutput: checkOutputBytes}, sandbox.Limits{})
 		if err != nil {
 			return nil, err
 		}
@@ -145,13 +147,15 @@ func (t *task) runChecks(ctx context.Context) (*setback, error) {
 
 // runCommand runs one of the user's commands, through the firewall and in the
 // sandbox. One that cannot run is an error that stops the job, not a failure.
-func (t *task) runCommand(ctx context.Context, command shell.Command) (*shell.Result, error) {
+func (t *task) runCommand(ctx context.Context, command shell.Command, limits sandbox.Limits) (*shell.Result, error) {
 	const cannotExecute, notFound = 126, 127
 	if err := t.job.allow(ctx, command.Script); err != nil {
 		return nil, err
 	}
 	command.Timeout = t.work.timeout()
-	result, err := t.job.project.Shell.For(t.shellTask(true)).Run(ctx, command)
+	task := t.shellTask(true)
+	task.Limits = limits
+	result, err := t.job.project.Shell.For(task).Run(ctx, command)
 	switch {
 	case err != nil:
 		return nil, err
@@ -171,13 +175,16 @@ func (j *Job) allow(ctx context.Context, command string) error {
 
 // command runs a step that is a shell command, and then its checks.
 func (t *task) command(ctx context.Context) error {
+	if t.work.ReadOnly && !t.job.project.Shell.Sandbox().Active() {
+		t.work.Protect = []string{filepath.Join(focus.Escape(t.job.record.Root), "**")} // what cannot be prevented is taken back
+	}
 	leave, err := t.enter()
 	if err != nil {
 		return err
 	}
 	defer leave()
 	t.Doing(t.work.Command)
-	result, err := t.runCommand(ctx, shell.Command{Script: t.work.Command})
+	result, err := t.runCommand(ctx, shell.Command{Script: t.work.Command}, sandbox.Limits{ReadOnly: t.work.ReadOnly})
 	failure, _, breachErr := t.enforce()
 	if err = cmp.Or(err, breachErr); err != nil {
 		return err
@@ -230,16 +237,17 @@ func (j *Job) unproven(checks []string) ([]string, error) {
 }
 
 // Verify runs those of work's checks that have not passed on the tree as it
-// stands, so that a result can say that it is verified.
-func (j *Job) Verify(ctx context.Context, name string, work Work) (err error) {
+// stands, so that a result can say that it is verified. It returns the output of one that fails.
+func (j *Job) Verify(ctx context.Context, name string, work Work) (output string, err error) {
 	if work.Checks, err = j.unproven(work.Checks); err != nil {
-		return err
+		return "", err
 	}
-	failure, err := j.newTask(&Outcome{Name: name}, work).verify(ctx)
+	outcome := &Outcome{Name: name}
+	failure, err := j.newTask(outcome, work).verify(ctx)
 	if failure != nil && err == nil {
-		return failure.err
+		err = failure.err
 	}
-	return err
+	return outcome.CheckOutput, err
 }
 
 // verify runs the checks alone.

@@ -80,10 +80,9 @@ func (j *Job) DryRun(ctx context.Context) *Result {
 
 func (j *Job) makePlan(ctx context.Context) error {
 	j.plan = plan{Plan: Plan{Budget: j.progress.snapshot().BudgetUSD}, items: map[string][]string{}}
-	steps := j.program.Steps()
-	for _, step := range steps {
-		if err := j.planStep(ctx, step); err != nil && len(steps) > 1 {
-			return fmt.Errorf("%s: %w", step.Name, err)
+	for _, step := range j.program.Steps() {
+		if err := j.planStep(ctx, step); err != nil && step.Where != "" {
+			return fmt.Errorf("%s: %w", step.Where, err)
 		} else if err != nil {
 			return err
 		}
@@ -102,7 +101,11 @@ func (j *Job) planStep(ctx context.Context, step Step) error {
 		return err
 	}
 	for _, command := range append(slices.Clip(work.Checks), work.Command) {
-		if err := j.allow(ctx, placeholders("file").Text(command)); command != "" && err != nil {
+		command, err := work.values("file").Shell(command)
+		if err == nil && command != "" {
+			err = j.allow(ctx, command)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,7 @@ func (j *Job) writeSummary(work Work, items []Item) error {
 	var page strings.Builder
 	counts := countItems(items)
 	fmt.Fprintf(&page, "# Burst %s\n\n%s\n%d changed, %d unchanged, %d failed, %d pending.\n\n| File | Status | Cost |\n|---|---|---|\n",
-		j.ID(), codeBlock(work.Prompt), counts.Changed, counts.Unchanged, counts.Failed, counts.Pending)
+		j.ID(), codeBlock(work.Burst.Values.Text(work.Prompt)), counts.Changed, counts.Unchanged, counts.Failed, counts.Pending)
 	items = failuresFirst(items)
 	for _, item := range items {
 		fmt.Fprintf(&page, "| %s | %s | %s |\n", inline(item.File), item.itemStatus(), text.Dollars(item.CostUSD))

@@ -108,6 +108,7 @@ type StageResult struct {
 	Status          string   `json:"status"`
 	Error           string   `json:"error,omitempty"`
 	Model           string   `json:"model"`
+	Runs            int      `json:"runs"`
 	CostUSD         float64  `json:"cost_usd"`
 	FilesModified   []string `json:"files_modified"`
 	ResponsePreview string   `json:"response_preview"`

@@ -13,6 +13,7 @@ import (
 
 	"pcop/internal/catalog"
 	"pcop/internal/fault"
+	"pcop/internal/job/expand"
 	"pcop/internal/llm"
 	"pcop/internal/paths"
 	"pcop/internal/sandbox"
@@ -98,6 +99,8 @@ type Burst struct {
 	Concurrency int      `json:"concurrency,omitempty"`
 	Shard       Shard    `json:"shard,omitzero"`
 	Summary     string   `json:"summary,omitempty"` // a Markdown file to write at the end
+	// Values are further placeholders of the prompt, the checks and Out, which expand in one pass with {file}.
+	Values expand.Values `json:"values,omitempty"`
 }
 
 // A Shard is part Index, from 1, of Count. The zero Shard is the whole.
