@@ -89,9 +89,9 @@ func hookTrials() map[string]extensionTrial {
 			Only:  []string{"ui notify"}, Want: []string{"session_tree We went left", "context user,assistant,branchSummary,user"},
 		},
 		"model_select": {
-			With: `pi.registerCommand("up", { handler: async (_a, ctx) => { await pi.setModel(ctx.modelRegistry.find("anthropic", "claude-sonnet-5-6")); ctx.ui.notify(ctx.model.id) } });
+			With: `pi.registerCommand("up", { handler: async (_a, ctx) => { await pi.setModel(ctx.modelRegistry.find("test", "large")); ctx.ui.notify(ctx.model.id) } });
 				pi.on("model_select", () => pi.setActiveTools(["bash"]))`,
-			Steps: []string{"/up", "Hello"}, Want: []string{",claude-sonnet-5-6,set", "claude-sonnet-5-6 tools: bash\n"},
+			Steps: []string{"/up", "Hello"}, Want: []string{",large,set", "large tools: bash\n"},
 		},
 		"input": {
 			With: `pi.on("input", (e) => (e.text === "Quiet" ? { action: "handled" } : { action: "transform", text: e.text + " one" }));

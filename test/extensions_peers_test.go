@@ -48,12 +48,12 @@ func piExamples(t *testing.T) (examples map[string]piExample, dir string) {
 	return examples, filepath.Join(dir, "node_modules/@earendil-works/pi-coding-agent/examples/extensions")
 }
 
-// path returns the example's file or folder, as installed or else with its replacements made.
+// path returns the example's entry point, as installed or else with its replacements made.
 func (e piExample) path(t *testing.T, dir, name string) string {
 	t.Helper()
-	path := filepath.Join(dir, name)
+	path := filepath.Join(dir, name, "index.ts")
 	if _, err := os.Stat(path); err != nil {
-		path += ".ts"
+		path = filepath.Join(dir, name+".ts")
 	}
 	if e.Replace == nil {
 		return path

@@ -57,7 +57,10 @@ func (trial extensionTrial) prepare(t *testing.T) (*testkit.User, *modelserver.S
 		script = append(script, string(line))
 	}
 	server := modelserver.Play(t, script...)
-	user.Use(server, modelserver.Anthropic)
+	// To the models that it knows, Pi sends changes of tools in a form of their own.
+	provider := fmt.Sprintf(`"baseUrl": %q, "api": "anthropic-messages", "apiKey": %q`, server.Model(modelserver.Anthropic).BaseURL, modelserver.Key)
+	user.Write("~/.pi/agent/models.json", fmt.Sprintf(`{"providers": {
+		"test": {%s, "models": [{"id": "small"}, {"id": "large", "reasoning": true}]}, "google": {%[1]s, "models": [{"id": "gemini-2.5-flash"}]}}}`, provider))
 	user.Write("~/.pi/agent/settings.json", `{"compaction": {"keepRecentTokens": 5}}`)
 	user.Env = append(user.Env, "PATH="+user.Path("~/bin")+":"+user.Getenv("PATH"))
 	user.GitInit()
@@ -79,7 +82,7 @@ func (trial extensionTrial) play(t *testing.T, program string, extensions ...str
 		user.Write("~/with.ts", trial.With)
 		extensions = append(extensions, user.Path("~/with.ts"))
 	}
-	args := append([]string{"--model", modelserver.Anthropic.Model(), "-ne"}, trial.Args...)
+	args := append([]string{"--model", "test/small", "-ne"}, trial.Args...)
 	for _, path := range extensions {
 		args = append(args, "-e", path)
 	}
@@ -107,7 +110,7 @@ func (trial extensionTrial) play(t *testing.T, program string, extensions ...str
 		return trial.Only != nil && !slices.ContainsFunc(trial.Only, func(start string) bool { return strings.HasPrefix(line, start) })
 	})
 	trace := text.Plain(strings.ReplaceAll(strings.Join(slices.Compact(lines), "\n"), filepath.Dir(user.Project), "")) + "\n"
-	trace = regexp.MustCompile(cmp.Or(trial.Blur, `\b\B`)).ReplaceAllString(strings.ReplaceAll(trace, os.TempDir(), ""), "…")
+	trace = regexp.MustCompile(cmp.Or(trial.Blur, `\b\B`)).ReplaceAllString(strings.ReplaceAll(trace, os.TempDir(), ""), "")
 
 	for _, check := range []struct {
 		where, in string

@@ -10,14 +10,14 @@ import (
 )
 
 func extensionOptions(opts *agentOptions, front frontEnd) harness.ExtensionOptions {
-	options := harness.ExtensionOptions{Named: opts.extensions, OnlyNamed: opts.noExtensions, UI: front.ui}
+	options := harness.ExtensionOptions{Named: opts.extensions, OnlyNamed: opts.noExtensions}
 	switch {
 	case opts.mode == modeRPC:
 		options.Mode = extension.RPC
 	case opts.mode == modeJSON:
 		options.Mode = extension.JSON
 	case front.ui != nil:
-		options.Mode = extension.Terminal
+		options.Mode, options.UI = extension.Terminal, front.ui
 	}
 	return options
 }

@@ -117,7 +117,7 @@ func (t *task) open(ctx context.Context) (engine.Conversation, engine.Message, e
 	}
 	if _, err := os.Stat(options.Transcript); err == nil {
 		message.Text = resumeMessage + message.Text
-	} else if t.work.ReadOnly && !spec.NoCache {
+	} else if t.work.ReadOnly && !spec.NoCache && !j.project.HasExtensions() { // one may rewrite a request after the cache has seen it
 		options.Cache = j.record.store.cacheDir()
 	}
 	conversation, err := j.engine.Open(ctx, options)

@@ -4,6 +4,7 @@ package native
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -53,7 +54,10 @@ func (e *Engine) Open(ctx context.Context, task engine.Task) (engine.Conversatio
 		return nil, err
 	}
 	c.watch(task.Monitor)
-	return c, c.harness.Start(ctx)
+	if err := c.harness.Start(ctx); err != nil {
+		return nil, errors.Join(err, c.harness.Close(ctx))
+	}
+	return c, nil
 }
 
 // monitored reports what each request uses, failed attempts and summaries included.

@@ -35,15 +35,13 @@ confirm-destructive:
   want: [Clear cancelled, '"cancelled":true', '"cancelled":false']
 custom-compaction:
   does: Writes the summary with another model
-  with: |
-    export default (pi) => pi.registerProvider("google", { baseUrl: process.env.ANTHROPIC_BASE_URL, api: "anthropic-messages", apiKey: "$ANTHROPIC_API_KEY",
-      models: [{ id: "gemini-2.5-flash", name: "Flash", reasoning: false, input: ["text"], cost: { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 }, contextWindow: 100000, maxTokens: 9000 }] });
   model: [{text: One}, {text: Two}, {model: gemini-2.5-flash, expect: "[User]: First", text: Flash's summary}]
   steps: [First, Second and a good deal longer than the first, '{"type": "compact"}']
   want: ["summary: Flash's summary"]
 debug-provider:
   does: Stores the provider's raw stream events in the session
   steps: [/debug-provider on, Hello]
+  blur: '"ping",'
   want: [debug-provider-events, content_block_delta]
 dirty-repo-guard:
   does: Stops a new session while files are uncommitted
@@ -85,7 +83,7 @@ git-checkpoint:
     - {tool: bash, args: {command: "echo old > a.txt; echo undone; sleep 60"}}
   answers: ["Yes, restore code to that point"]
   steps: ['{"type": "prompt", "message": "Go"}', wait undone\n, /back]
-  only: ["ui "]
+  only: ["ui ", "after: "]
   after: cat a.txt
   want: [Code restored, "after: checkpoint"]
 git-merge-and-resolve:
@@ -116,8 +114,8 @@ input-transform-streaming:
   want: [1 file changed]
 model-status:
   does: Shows the model when it changes
-  steps: ['{"type": "set_model", "provider": "anthropic", "modelId": "claude-sonnet-5-6"}']
-  want: ["Model: anthropic/claude-sonnet-5-6"]
+  steps: ['{"type": "set_model", "provider": "test", "modelId": "large"}']
+  want: ["Model: test/large"]
 notify:
   does: Sends the terminal a notification when the agent is done
   steps: [Hello]
@@ -140,6 +138,7 @@ plan-mode:
   model:
     - {tool: bash, args: {command: touch a.txt}}
     - {text: "Plan:\n1. Create the first file\n2. Check the first file"}
+    - {text: Ready}
     - {tool: write, args: {path: a.txt, content: a}}
     - {text: "[DONE:1] [DONE:2]"}
   answers: [Execute the plan (track progress)]
@@ -149,16 +148,11 @@ preset:
   does: Sets the model, tools and instructions by name
   lacks: its picker and shortcut
   before: >-
-    echo '{"review": {"provider": "anthropic", "model": "claude-sonnet-5-6", "thinkingLevel": "high", "tools": ["read"], "instructions": "Only review."}}' > ~/.pi/agent/presets.json
+    echo '{"review": {"provider": "test", "model": "large", "thinkingLevel": "high", "tools": ["read"], "instructions": "Only review."}}' > ~/.pi/agent/presets.json
   args: [--preset, review]
   steps: [Hello]
   system: [Only review.]
-  want: ["claude-sonnet-5-6 tools: read"]
-project-trust:
-  does: Takes part in the decision to trust a project
-  before: mkdir -p .pi/extensions && echo 'export default () => {}' > .pi/extensions/own.ts
-  steps: [Hello]
-  want: [loaded after trust resolution]
+  want: ["large tools: read"]
 prompt-customizer:
   does: Adds a section that depends on the active tools
   args: [--tools, read]
@@ -174,7 +168,7 @@ provider-payload:
   before: mkdir .pi
   steps: [Hello]
   after: grep -o -e '^  "model".*' -e '^\[200\]' .pi/provider-payload.log
-  want: ['"model": "claude', "[200]"]
+  want: ['"model": "small"', "[200]"]
 reload-runtime:
   does: Reloads the extensions from a tool
   with: |
@@ -296,6 +290,10 @@ handoff:
   does: Has the model write a prompt for a new session
   model: [{text: Hi.}, {when: Goal for New Thread, text: Carry on from here}]
   terminal: [Hello, wait Hi., /handoff Finish it, wait Edit handoff prompt, "", wait Handoff ready]
+project-trust:
+  does: Asks whether to trust the project, in place of pcop's own question
+  before: mkdir -p .pi/extensions && echo 'export default (pi) => pi.on("session_start", (_e, ctx) => ctx.ui.notify("own code ran"))' > .pi/extensions/own.ts
+  terminal: [wait Trust with note, "", wait own code ran]
 qna:
   does: Puts the last reply's questions in the editor
   model: [{text: "Which port?"}, {when: "Which port?", text: "Q: the port"}]
