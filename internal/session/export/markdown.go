@@ -21,9 +21,9 @@ type markdown struct {
 
 func newMarkdown() markdown {
 	return markdown{
-		parser.New(parser.WithExtensions(extension.NewTableParser(), extension.StrikethroughParser, extension.TaskListItemParser)),
+		parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser(), extension.NewTaskListItemParser())),
 		mdhtml.New(
-			mdhtml.WithExtensions(extension.NewTableHTMLRenderer(), extension.StrikethroughHTMLRenderer, extension.TaskListItemHTMLRenderer),
+			mdhtml.WithExtensions(extension.NewTableHTMLRenderer(), extension.NewStrikethroughHTMLRenderer(), extension.NewTaskListItemHTMLRenderer()),
 			mdhtml.WithHardWraps(),
 			mdhtml.WithNodeRendererDecorator(ast.KindHTMLBlock, asText),
 			mdhtml.WithNodeRendererDecorator(ast.KindRawHTML, asText),
