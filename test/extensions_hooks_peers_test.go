@@ -90,8 +90,8 @@ func hookTrials() map[string]extensionTrial {
 		},
 		"model_select": {
 			With: `pi.registerCommand("up", { handler: async (_a, ctx) => { await pi.setModel(ctx.modelRegistry.find("test", "large")); ctx.ui.notify(ctx.model.id) } });
-				pi.on("model_select", () => pi.setActiveTools(["bash"]))`,
-			Steps: []string{"/up", "Hello"}, Want: []string{",large,set", "large tools: bash\n"},
+				pi.on("model_select", () => { pi.setActiveTools(["bash"]); pi.setThinkingLevel("high") })`,
+			Steps: []string{"/up", "Hello"}, Want: []string{",large,set", "thinking_level_select medium,high", "large tools: bash\n"},
 		},
 		"input": {
 			With: `pi.on("input", (e) => (e.text === "Quiet" ? { action: "handled" } : { action: "transform", text: e.text + " one" }));
