@@ -13,6 +13,7 @@ import (
 
 	"pcop/internal/job"
 	"pcop/internal/llm"
+	"pcop/internal/paths"
 	"pcop/internal/sandbox"
 )
 
@@ -47,6 +48,13 @@ func (a *app) withJobFlags(cmd *cobra.Command, o *jobFlags) *cobra.Command {
 	specList(o, f, "allow-write", "let the sandbox write to `PATH` too; repeatable", func(s *job.Spec, v []string) { s.AllowWrite = v })
 	specSwitch(o, f, "yolo", "allow commands that the firewall would ask about; what it denies stays denied", func(s *job.Spec, v bool) { s.Yolo = v })
 	specSwitch(o, f, "no-cache", "ask the model even if a read-only task's replies are cached", func(s *job.Spec, v bool) { s.NoCache = v })
+	specList(o, f, "extension", "also load the extension at `PATH`; repeatable", func(s *job.Spec, v []string) {
+		s.Extensions = nil
+		for _, path := range v { // absolute, so that the job can be resumed from anywhere
+			s.Extensions = append(s.Extensions, paths.Default().Abs("", path))
+		}
+	})
+	specSwitch(o, f, "no-extensions", "load no other extensions", func(s *job.Spec, v bool) { s.NoExtensions = v })
 	f.StringVarP(&o.cwd, "cwd", "d", "", "work in this `DIR`")
 	f.BoolVar(&o.dryRun, "dry-run", false, "list the work and estimate its cost, without a request")
 	f.BoolVar(&o.detach, "detach", false, "run in the background, and print the job's id")

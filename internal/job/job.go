@@ -151,8 +151,9 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	j.progress.now.BudgetUSD = family.BudgetUSD
 	j.project, err = harness.Open(ctx, user, harness.ProjectOptions{
 		Dir: spec.Dir, Sandbox: spec.Sandbox, AllowWrite: spec.AllowWrite, Env: family.environ(),
-		Terms: ledger.Terms{Job: family.Job, Began: family.Began, JobUSD: family.BudgetUSD, DayUSD: user.Config.Budget.Day},
-		Warn:  func(warning string) { j.progress.announce(EventWarning, "", warning) },
+		Extensions: harness.ExtensionOptions{Named: spec.Extensions, OnlyNamed: spec.NoExtensions},
+		Terms:      ledger.Terms{Job: family.Job, Began: family.Began, JobUSD: family.BudgetUSD, DayUSD: user.Config.Budget.Day},
+		Warn:       func(warning string) { j.progress.announce(EventWarning, "", warning) },
 	})
 	if err != nil {
 		return err

@@ -57,6 +57,9 @@ type Spec struct {
 	NoCache    bool          `json:"no_cache,omitempty"`
 	Sandbox    sandbox.Mode  `json:"sandbox,omitempty"` // by default auto
 	AllowWrite []string      `json:"allow_write,omitempty"`
+
+	Extensions   []string `json:"extensions,omitempty"` // absolute; they load besides the user's and the project's
+	NoExtensions bool     `json:"no_extensions,omitempty"`
 }
 
 // Work describes one step: a task, a loop, a burst or a command. Its paths and
