@@ -13,7 +13,6 @@ import (
 
 	"pcop/internal/job"
 	"pcop/internal/llm"
-	"pcop/internal/paths"
 	"pcop/internal/sandbox"
 )
 
@@ -30,7 +29,7 @@ func (a *app) withJobFlags(cmd *cobra.Command, o *jobFlags) *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	specFlag(o, f, "model", "m", "the `MODEL`: an alias such as fast or smart, or provider/id", asText, func(s *job.Spec, v string) { s.Work.Model = v })
-	specList(o, f, "check", "a `COMMAND` that must succeed for the work to count as done; repeatable", func(s *job.Spec, v []string) { s.Work.Checks = v })
+	specList(o, f, "check", "", "a `COMMAND` that must succeed for the work to count as done; repeatable", func(s *job.Spec, v []string) { s.Work.Checks = v })
 	specFlag(o, f, "retries", "", fmt.Sprintf("send a failed check back to the model `N` times (default %d)", job.DefaultRetries),
 		atLeast(0), func(s *job.Spec, v int) { s.Work.Retries = &v })
 	specFlag(o, f, "escalate", "", "then hand the task to this `MODEL`", asText, func(s *job.Spec, v string) { s.Work.Escalate = v })
@@ -40,21 +39,17 @@ func (a *app) withJobFlags(cmd *cobra.Command, o *jobFlags) *cobra.Command {
 	specFlag(o, f, "max-time", "", "the `TIME` for the whole job", job.ParseDuration, func(s *job.Spec, v time.Duration) { s.MaxTime = v })
 	specFlag(o, f, "tier", "", "thinking `DEPTH`: off, low, medium, high or max", asText,
 		func(s *job.Spec, v string) { s.Work.Tier = llm.Thinking(strings.ToLower(v)) })
-	specList(o, f, "focus", "let file tools write to what matches `GLOB`, and nowhere else; repeatable", func(s *job.Spec, v []string) { s.Work.Focus = v })
-	specList(o, f, "protect", "what matches `GLOB` must stay as it is; repeatable", func(s *job.Spec, v []string) { s.Work.Protect = v })
+	specList(o, f, "focus", "", "let file tools write to what matches `GLOB`, and nowhere else; repeatable", func(s *job.Spec, v []string) { s.Work.Focus = v })
+	specList(o, f, "protect", "", "what matches `GLOB` must stay as it is; repeatable", func(s *job.Spec, v []string) { s.Work.Protect = v })
 	specSwitch(o, f, "read-only", "change no file", func(s *job.Spec, v bool) { s.Work.ReadOnly = v })
 	specFlag(o, f, "sandbox", "", "confine commands: `MODE` is auto, require or off (default auto)", sandbox.ParseMode,
 		func(s *job.Spec, v sandbox.Mode) { s.Sandbox = v })
-	specList(o, f, "allow-write", "let the sandbox write to `PATH` too; repeatable", func(s *job.Spec, v []string) { s.AllowWrite = v })
+	specList(o, f, "allow-write", "", "let the sandbox write to `PATH` too; repeatable", func(s *job.Spec, v []string) { s.AllowWrite = v })
 	specSwitch(o, f, "yolo", "allow commands that the firewall would ask about; what it denies stays denied", func(s *job.Spec, v bool) { s.Yolo = v })
 	specSwitch(o, f, "no-cache", "ask the model even if a read-only task's replies are cached", func(s *job.Spec, v bool) { s.NoCache = v })
-	specList(o, f, "extension", "also load the extension at `PATH`; repeatable", func(s *job.Spec, v []string) {
-		s.Extensions = nil
-		for _, path := range v { // absolute, so that the job can be resumed from anywhere
-			s.Extensions = append(s.Extensions, paths.Default().Abs("", path))
-		}
-	})
+	specList(o, f, "extension", "e", "also load the extension at `PATH`; repeatable", func(s *job.Spec, v []string) { s.Extensions = v })
 	specSwitch(o, f, "no-extensions", "load no other extensions", func(s *job.Spec, v bool) { s.NoExtensions = v })
+	specSwitch(o, f, "approve", "trust this project's code and settings, for this job", func(s *job.Spec, v bool) { s.Approve = v })
 	f.StringVarP(&o.cwd, "cwd", "d", "", "work in this `DIR`")
 	f.BoolVar(&o.dryRun, "dry-run", false, "list the work and estimate its cost, without a request")
 	f.BoolVar(&o.detach, "detach", false, "run in the background, and print the job's id")
@@ -80,9 +75,9 @@ func specFlag[T any](o *jobFlags, f *pflag.FlagSet, name, short, usage string, p
 }
 
 // specList declares a repeatable flag. Its values replace the spec's list.
-func specList(o *jobFlags, f *pflag.FlagSet, name, usage string, set func(*job.Spec, []string)) {
+func specList(o *jobFlags, f *pflag.FlagSet, name, short, usage string, set func(*job.Spec, []string)) {
 	var list []string
-	specFlag(o, f, name, "", usage, func(given string) ([]string, error) {
+	specFlag(o, f, name, short, usage, func(given string) ([]string, error) {
 		list = append(list, given)
 		return list, nil
 	}, set)

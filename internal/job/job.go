@@ -37,6 +37,7 @@ import (
 	"pcop/internal/paths"
 	"pcop/internal/shell"
 	"pcop/internal/text"
+	"pcop/internal/trust"
 	"pcop/internal/workspace"
 )
 
@@ -149,13 +150,16 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	}
 	family := j.record.family(cmp.Or(spec.BudgetUSD, user.Config.Budget.Job))
 	j.progress.now.BudgetUSD = family.BudgetUSD
-	j.project, err = harness.Open(ctx, user, harness.ProjectOptions{
+	options := harness.ProjectOptions{
 		Dir: spec.Dir, Sandbox: spec.Sandbox, AllowWrite: spec.AllowWrite, Env: family.environ(),
 		Extensions: harness.ExtensionOptions{Named: spec.Extensions, OnlyNamed: spec.NoExtensions},
 		Terms:      ledger.Terms{Job: family.Job, Began: family.Began, JobUSD: family.BudgetUSD, DayUSD: user.Config.Budget.Day},
 		Warn:       func(warning string) { j.progress.announce(EventWarning, "", warning) },
-	})
-	if err != nil {
+	}
+	if spec.Approve {
+		options.Trust.Flag = trust.Trusted
+	}
+	if j.project, err = harness.Open(ctx, user, options); err != nil {
 		return err
 	}
 	j.engine = native.New(j.project)

@@ -58,8 +58,9 @@ type Spec struct {
 	Sandbox    sandbox.Mode  `json:"sandbox,omitempty"` // by default auto
 	AllowWrite []string      `json:"allow_write,omitempty"`
 
-	Extensions   []string `json:"extensions,omitempty"` // absolute; they load besides the user's and the project's
-	NoExtensions bool     `json:"no_extensions,omitempty"`
+	Extensions   []string `json:"extensions,omitempty"`    // to load besides the usual ones
+	NoExtensions bool     `json:"no_extensions,omitempty"` // leave out the usual ones
+	Approve      bool     `json:"approve,omitempty"`       // trust the project's code and settings
 }
 
 // Work describes one step: a task, a loop, a burst or a command. Its paths and
@@ -158,6 +159,10 @@ func (s *Spec) anchor(dirs paths.Dirs) {
 		if file, ok := strings.CutPrefix(*model, catalog.Script+"/"); ok && !filepath.IsAbs(file) {
 			*model = catalog.Script + "/" + dirs.Abs("", file)
 		}
+	}
+	s.Extensions = slices.Clone(s.Extensions)
+	for i, file := range s.Extensions {
+		s.Extensions[i] = dirs.Abs("", file)
 	}
 	if s.Kind == KindTillDone && s.Work.Loop == nil {
 		s.Work.Loop = &Loop{}
