@@ -49,7 +49,7 @@ func (j *Job) burst(ctx context.Context, outcome *Outcome, work Work) error {
 		}
 		err = b.errFailed("%d of %s failed", failed, text.Count(len(b.items), "file"))
 	}
-	if work.Burst.Summary != "" && outcome.Items != nil {
+	if work.Burst.Summary != "" {
 		if summaryErr := j.writeSummary(work, outcome.Items); summaryErr != nil {
 			return cmp.Or(err, fmt.Errorf("writing --summary: %w", summaryErr))
 		}
@@ -110,7 +110,7 @@ func (b *burst) runItems(ctx context.Context) (stop error) {
 	var running []*burstItem
 	for {
 		paused := succeeded == 0 && failed >= pauseAfter
-		for stop == nil && !paused && ctx.Err() == nil && len(running) < cmp.Or(b.work.Burst.Concurrency, DefaultConcurrency) {
+		for stop == nil && !paused && ctx.Err() == nil && len(running) < b.work.Burst.concurrency() {
 			next := slices.IndexFunc(queue, func(item *burstItem) bool { return !b.mustWait(item, running) })
 			if next < 0 {
 				break
@@ -190,68 +190,11 @@ func (b *burst) rollBack(item *burstItem) error {
 	return err
 }
 
-// checkTree makes sure that every check passes on the finished tree: those with
-// no placeholder, and each item's own if files have changed since it passed. A
-// failure goes to one more task, which may repair any finished item's files.
-func (b *burst) checkTree(ctx context.Context) error {
-	repair, writes, err := b.repairWork()
-	if err != nil || len(repair.Checks) == 0 {
-		return err
-	}
-	outcome := b.job.journal.outcome(b.repairName())
-	t := b.task(&outcome, repair, "final check")
-	t.files = writes
-	if t.work.Checks, err = b.job.unproven(repair.Checks); err != nil {
-		return err
-	}
-	if t.opening, err = t.verify(ctx); t.opening != nil && err == nil {
-		b.job.progress.announce(EventSetback, t.label, t.opening.Error())
-		if err = t.opening.err; !repair.ReadOnly && !t.opening.final {
-			t.label, t.work.Checks = "repair", repair.Checks
-			t.work.Prompt = fmt.Sprintf(repairMessage, b.work.Burst.Values.Text(b.work.Prompt), t.opening.feedback)
-			err = t.run(ctx)
-		}
-		err = b.job.finish(ctx, &outcome, err)
-	}
-	if b.outcome.CheckOutput, b.outcome.StallFile = outcome.CheckOutput, outcome.StallFile; err == nil {
-		b.outcome.Checks = repair.Checks
-	}
-	return err
-}
-
-// repairName cannot be an item's name, in which a space is escaped.
-func (b *burst) repairName() string { return b.outcome.Name + "/final check" }
-
-// repairWork returns the checks and the scopes of the finished items, as one piece of work.
-func (b *burst) repairWork() (repair Work, writes []string, err error) {
-	repair = b.work
-	repair.Burst, repair.Loop, repair.Expect, repair.ExpectFail, repair.Checks, repair.Focus = nil, nil, "", false, nil, nil
-	if b.work.ExpectFail || !slices.ContainsFunc(b.items, func(item *burstItem) bool { return item.Status == Done }) {
-		return repair, nil, nil
-	}
-	for _, item := range b.items {
-		if item.Status == Done {
-			repair.Checks, repair.Focus = append(repair.Checks, item.work.Checks...), append(repair.Focus, item.work.Focus...)
-			writes = append(writes, item.writes...)
-		}
-	}
-	slices.Sort(repair.Checks)
-	slices.Sort(repair.Focus)
-	whole := slices.DeleteFunc(slices.Clone(b.work.Checks), perItem)
-	for i, check := range whole {
-		if whole[i], err = b.work.Burst.Values.Shell(check); err != nil {
-			return repair, nil, err
-		}
-	}
-	repair.Checks = slices.Concat(whole, slices.Compact(repair.Checks))
-	repair.Focus = slices.Compact(repair.Focus)
-	return repair, writes, nil
-}
-
 // collect sums the items up in the step's outcome.
 func (b *burst) collect() {
 	repair := b.job.journal.outcome(b.repairName())
 	b.outcome.CostUSD, b.outcome.ToolCalls = repair.CostUSD, repair.ToolCalls
+	b.outcome.Items = make([]Item, 0, len(b.items))
 	for _, item := range b.items {
 		b.outcome.Items = append(b.outcome.Items, item.Item)
 		b.outcome.CostUSD, b.outcome.ToolCalls = b.outcome.CostUSD+item.CostUSD, b.outcome.ToolCalls+item.ToolCalls

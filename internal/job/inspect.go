@@ -4,11 +4,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"syscall"
 	"time"
 
 	"pcop/internal/fault"
 	"pcop/internal/ledger"
+	"pcop/internal/text"
 	"pcop/internal/workspace"
 )
 
@@ -29,7 +31,7 @@ func (r *Record) Result() (*Result, error) {
 	result := r.runningResult()
 	if !running {
 		result.State = StateDied
-		result.setError(&fault.Error{Reason: fault.Interrupted, Err: errors.New("the job's process died"), Signal: syscall.SIGKILL})
+		result.setError(r.errDied())
 	}
 	now, err := r.snapshot()
 	if err != nil {
@@ -44,6 +46,16 @@ func (r *Record) Result() (*Result, error) {
 		result.FilesModified, result.OtherChanges = r.names(h.Changes(ownerOf(""))), r.names(h.Others())
 		return nil
 	})
+}
+
+// errDied quotes the last words of a detached job, which nobody else has seen.
+func (r *Record) errDied() error {
+	const room = 400
+	message := "the job's process died"
+	if output, _ := os.ReadFile(r.path(outputFile)); len(output) > 0 {
+		message += " after it said: " + text.Line(text.Tail(string(output), room), room)
+	}
+	return &fault.Error{Reason: fault.Interrupted, Err: errors.New(message), Signal: syscall.SIGKILL}
 }
 
 func (r *Record) runningResult() *Result {

@@ -89,11 +89,11 @@ func (j *Job) matchFiles(ctx context.Context, burst *Burst) ([]string, error) {
 	return slices.Compact(files), nil
 }
 
-// glob returns the files that match a pattern and are not ignored. A pattern
-// that is the name of a file or a folder means that.
+// glob returns the files that match a pattern and are not ignored. One with
+// no star that is the name of a file or a folder, as "[id].tsx" may be, means that.
 func (j *Job) glob(ctx context.Context, pattern string) ([]string, error) {
 	base, rest := pattern, "**"
-	if info, err := os.Stat(j.abs(pattern)); err != nil {
+	if info, err := os.Stat(j.abs(pattern)); err != nil || strings.Contains(pattern, "*") {
 		base, rest = doublestar.SplitPattern(filepath.Clean(pattern))
 	} else if !info.IsDir() {
 		return []string{j.relative(j.abs(pattern))}, nil

@@ -30,6 +30,7 @@ import (
 	"time"
 
 	"pcop/internal/fault"
+	"pcop/internal/focus"
 	"pcop/internal/harness"
 	"pcop/internal/job/engine"
 	"pcop/internal/job/native"
@@ -214,7 +215,7 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 			j.progress.update(func(s *Snapshot) { s.CostUSD = spent })
 		}
 		var first sync.WaitGroup
-		first.Go(func() { _ = j.tree.Scan() }) // beside the first request; if it fails, so does the next
+		first.Go(j.firstScan) // beside the first request
 		err = j.program.Run(ctx, j, result)
 		first.Wait()
 	}
@@ -252,7 +253,7 @@ func (j *Job) hold() (err error) {
 
 // openTree ends what an earlier run left running, and starts to watch the files.
 func (j *Job) openTree() (err error) {
-	var skip []string
+	skip := []string{"/dev/stdout", "/dev/stderr"} // which may be redirected to files in the project
 	for _, step := range j.program.Steps() {
 		if step.Work.Burst != nil && step.Work.Burst.Summary != "" {
 			skip = append(skip, j.abs(step.Work.Burst.Summary))
@@ -270,6 +271,19 @@ func (r *Record) openTree(leftovers []shell.Process, skip ...string) (*workspace
 		opts.BusyUntil = time.Now()
 	}
 	return workspace.Open(opts)
+}
+
+// firstScan notes how the files stand. If that fails, so does the next look at them, which says why.
+func (j *Job) firstScan() {
+	steps := j.program.Steps()
+	if j.tree.Scan() != nil || len(steps) != 1 { // of several steps, an earlier one may make the files
+		return
+	}
+	for _, glob := range steps[0].Work.Protect {
+		if protect, err := focus.Compile(j.record.Spec.Dir, focus.Patterns{Globs: []string{glob}}); err == nil && !j.tree.Holds(protect) {
+			j.Warn("--protect %s matches no file in the project", glob)
+		}
+	}
 }
 
 func (j *Job) warnOfCost() {

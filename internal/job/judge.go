@@ -35,8 +35,8 @@ func (t *task) judge(ctx context.Context) (*setback, error) {
 		}
 	}
 	changed := len(t.job.tree.Changes(ownerOf(outcome.Name))) > 0
-	if t.refusal != nil && !changed && t.opening == nil {
-		return &setback{err: t.errRefused(t.refusal), final: true}, nil
+	if t.refusal != nil && !changed && !work.ReadOnly && t.opening == nil {
+		return t.refusedSetback(t.refusal), nil
 	}
 	if work.Expect != "" && !hasLine(outcome.Response, work.Expect) {
 		return &setback{err: fault.New(fault.Rejected, "the reply does not have %s on a line of its own", work.Expect), final: true}, nil
@@ -63,16 +63,21 @@ func hasLine(reply, word string) bool {
 	return false
 }
 
-func (t *task) errRefused(r *focus.Refusal) error {
+// refusedSetback is for a task that was refused a write and changed nothing. If
+// its scope was too narrow, only the user can mend that.
+func (t *task) refusedSetback(r *focus.Refusal) *setback {
 	if r.Flag != "--focus" {
-		return fault.New(fault.Rejected, "the model changed nothing: it tried to write %s, which %s forbids", r.Path, r.Flag)
+		return &setback{
+			err:      fault.New(fault.CheckFailed, "the model changed nothing: it tried to write %s, which %s forbids", r.Path, r.Flag),
+			feedback: fmt.Sprintf(protectedMessage, r.Path),
+		}
 	}
 	flags := "--focus"
 	if t.family != "" {
 		flags = "--out or --focus"
 	}
-	return fault.New(fault.Rejected, "the model changed nothing: it tried to write %s, which needs %s", r.Path, flags).
-		WithHint("if it should write there, name the path with %s", flags)
+	err := fault.New(fault.Rejected, "the model changed nothing: it tried to write %s, which needs %s", r.Path, flags)
+	return &setback{err: err.WithHint("if it should write there, name the path with %s", flags), final: true}
 }
 
 // enforce restores protected files. It also reports whether any had changed, by whomever.

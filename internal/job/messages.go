@@ -17,6 +17,8 @@ const (
 	escalationMessage = "Another model has worked on this task so far, and did not finish it. Take over.\n\n"
 	goOnMessage       = "Go on with the task. If all of it is done, end your reply with %s on a line of its own."
 	cutShortMessage   = "You were stopped: %v. See where the work stands, and go on in smaller steps."
+	outageMessage     = "The provider was out of service for a while. Go on."
+	protectedMessage  = "You changed nothing, and %s must stay as it is. Do the task another way."
 	breachMessage     = "You changed protected files, and they have been restored: %s. Do the task without changing them."
 	mustFailMessage   = "The check passes, but at this point it must fail. Make it fail for the reason that the task gives."
 	repairMessage     = "This was done to each of many files, one at a time:\n\n%s\n\nRepair what that broke, within those files.\n\n%s"

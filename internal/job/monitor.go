@@ -79,6 +79,7 @@ func (t *task) Called(call engine.Call) (note string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.outcome.ToolCalls++
+	t.waiting.Store(false)
 	if full := fullDiskIn(call); full != nil {
 		t.interrupt(full)
 		return ""
@@ -118,11 +119,12 @@ var fullDisk = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}
 
 // Doing implements [engine.Monitor].
 func (t *task) Doing(activity string) {
-	t.job.progress.doing(t.outcome.Name, t.label, t.job.project.Secrets.Mask(activity))
+	t.job.progress.doing(t, t.job.project.Secrets.Mask(activity))
 }
 
 // Waiting implements [engine.Monitor].
 func (t *task) Waiting(why string) {
+	t.waiting.Store(true)
 	t.Doing("waiting")
 	t.job.progress.announce(EventWaiting, t.label, why)
 }

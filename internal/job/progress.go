@@ -52,7 +52,7 @@ type Worker struct {
 	Activity string    `json:"activity"`
 	Since    time.Time `json:"since"`
 
-	key string
+	task *task
 }
 
 // Counts sort a burst's items. They add up to its files.
@@ -126,20 +126,20 @@ func (p *progress) announce(kind EventKind, name, message string) {
 }
 
 // doing sets a worker's activity, and adds the worker if it is new.
-func (p *progress) doing(key, name, activity string) {
+func (p *progress) doing(t *task, activity string) {
 	const room = 120
 	activity = text.Line(activity, room)
 	p.update(func(s *Snapshot) {
-		if i := slices.IndexFunc(s.Workers, func(w Worker) bool { return w.key == key }); i >= 0 {
+		if i := slices.IndexFunc(s.Workers, func(w Worker) bool { return w.task == t }); i >= 0 {
 			s.Workers[i].Activity = activity
 		} else {
-			s.Workers = append(s.Workers, Worker{Name: name, Activity: activity, Since: time.Now(), key: key})
+			s.Workers = append(s.Workers, Worker{Name: t.label, Activity: activity, Since: time.Now(), task: t})
 		}
 	})
 }
 
-func (p *progress) leave(key string) {
+func (p *progress) leave(t *task) {
 	p.update(func(s *Snapshot) {
-		s.Workers = slices.DeleteFunc(s.Workers, func(w Worker) bool { return w.key == key })
+		s.Workers = slices.DeleteFunc(s.Workers, func(w Worker) bool { return w.task == t })
 	})
 }

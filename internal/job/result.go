@@ -92,6 +92,7 @@ type ItemResult struct {
 	Error           string   `json:"error,omitempty"`
 	CheckOutput     string   `json:"check_output,omitempty"`
 	Patch           string   `json:"patch,omitempty"`
+	StallFile       string   `json:"stall_file,omitempty"`
 	ResponsePreview string   `json:"response_preview"`
 	FilesModified   []string `json:"files_modified"`
 	CostUSD         float64  `json:"cost_usd"`
@@ -179,7 +180,7 @@ func (r *Result) describe(o *Outcome, work Work) {
 			ResponsePreview: text.Line(item.Response, previewBytes), Response: item.Response, Transcript: item.Transcript,
 		}
 		if item.Status == Failed {
-			result.Error, result.CheckOutput = item.Error, item.CheckOutput
+			result.Error, result.CheckOutput, result.StallFile = item.Error, item.CheckOutput, item.StallFile
 		}
 		if item.EscalatedFrom != "" {
 			result.EscalatedTo = item.Model

@@ -148,6 +148,8 @@ func (w Work) retries() int {
 
 func (w Work) timeout() time.Duration { return cmp.Or(w.Timeout, DefaultTimeout) }
 
+func (b Burst) concurrency() int { return cmp.Or(b.Concurrency, DefaultConcurrency) }
+
 func (l Loop) signal() string { return cmp.Or(strings.TrimSpace(l.Signal), DefaultSignal) }
 
 // anchor fills in what depends on where and when the job is started, so that it

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"pcop/internal/fault"
 	"pcop/internal/focus"
@@ -32,8 +33,9 @@ type task struct {
 	family  string   // set for the tasks of a burst, which share the tree
 	opening *setback // a failure to start from, in place of a first round
 
-	actor *workspace.Actor
-	scope focus.Scope
+	actor   *workspace.Actor
+	scope   focus.Scope
+	waiting atomic.Bool // the provider has failed, and not answered since
 
 	mu        sync.Mutex // guards what follows and the outcome's counters, which the engine reports from any goroutine
 	interrupt context.CancelCauseFunc
@@ -68,7 +70,7 @@ func (t *task) enter() (leave func(), err error) {
 	t.actor = t.job.tree.Actor(ownerOf(t.outcome.Name), t.scope.Focus, t.scope.Protect)
 	t.outcome.Checks, t.outcome.CheckOutput, t.outcome.StallFile = nil, "", ""
 	t.Doing("starting")
-	return func() { t.job.progress.leave(t.outcome.Name) }, nil
+	return func() { t.job.progress.leave(t) }, nil
 }
 
 // run works until the task is done, has failed or is stopped.
@@ -214,6 +216,10 @@ func (t *task) giveUp(failure *setback) error {
 func (t *task) round(ctx context.Context, conversation engine.Conversation, message engine.Message) (*setback, error) {
 	before := t.fingerprint()
 	failure, err := t.ask(ctx, conversation, message)
+	// With a deadline of its own the job waits out an outage, and that costs no round.
+	for failure != nil && t.waiting.Load() && t.job.record.Spec.MaxTime > 0 && fault.ReasonOf(failure.err) == fault.Timeout {
+		failure, err = t.ask(ctx, conversation, engine.Message{Text: outageMessage})
+	}
 	// Whatever ended the round, protected files must not stay changed.
 	breach, _, breachErr := t.enforce()
 	if err = cmp.Or(err, breachErr); err != nil {
@@ -251,6 +257,7 @@ func (t *task) ask(ctx context.Context, conversation engine.Conversation, messag
 		round, cancel = t.timed(round, "the round")
 		defer cancel()
 	}
+	t.waiting.Store(false)
 	reply, err := conversation.Ask(round, message)
 	t.outcome.Response, t.outcome.Cached, t.outcome.Signalled = t.job.project.Secrets.Mask(reply.Text), reply.Cached, false
 	if stopped, ok := errors.AsType[*setback](err); ok {

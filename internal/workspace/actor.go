@@ -83,6 +83,7 @@ func (a *Actor) BeginWrite(file string) (end func() error, err error) {
 	if err := t.flush(); err != nil {
 		return nil, errors.Join(err, end())
 	}
+	t.beat() // the flush may have taken long
 	return end, nil
 }
 
@@ -162,6 +163,7 @@ func (t *Tree) ending(s *span, look func() error) func() error {
 		}
 		if err != nil {
 			s.until = time.Now()
+			t.restPulse()
 			return fmt.Errorf("recording changed files: %w", err)
 		}
 		return nil
@@ -175,8 +177,9 @@ func (t *Tree) openSpan(s *span) error {
 		return err
 	}
 	t.spans = append(t.spans, s)
-	if t.pulse == nil {
-		t.pulse = time.AfterFunc(pulseEvery, t.beat)
+	if t.stopPulse == nil {
+		t.stopPulse = make(chan struct{})
+		go t.pulse(t.stopPulse)
 	}
 	return nil
 }
@@ -186,19 +189,35 @@ func (t *Tree) closeSpan(s *span) error {
 		return err
 	}
 	t.spans = slices.DeleteFunc(t.spans, func(open *span) bool { return open == s })
+	t.restPulse()
 	return nil
+}
+
+// pulse keeps the log's time fresh until stop is closed. It needs no lock, so a long scan cannot hold it up.
+func (t *Tree) pulse(stop <-chan struct{}) {
+	ticker := time.NewTicker(pulseEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-stop:
+			return
+		case <-ticker.C:
+			t.beat()
+		}
+	}
 }
 
 func (t *Tree) beat() {
 	now := time.Now()
 	_ = os.Chtimes(filepath.Join(t.store, logFile), now, now) // a missed beat only makes recovery claim less
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !slices.ContainsFunc(t.spans, func(s *span) bool { return s.until.IsZero() }) {
-		t.pulse = nil
-		return
+}
+
+// restPulse stops the pulse once no span of this process is under way.
+func (t *Tree) restPulse() {
+	if t.stopPulse != nil && !slices.ContainsFunc(t.spans, func(s *span) bool { return s.until.IsZero() }) {
+		close(t.stopPulse)
+		t.stopPulse = nil
 	}
-	t.pulse.Reset(pulseEvery)
 }
 
 // flush makes what is saved outlast a loss of power, without holding up other actors.

@@ -103,6 +103,11 @@ func (h *History) load(root, store string, records []record) []*span {
 			open = slices.DeleteFunc(open, func(s *span) bool { return s.ID == r.End })
 		default:
 			h.add(r)
+			for _, s := range open {
+				if s.Write == r.Path { // it is recorded, and must not be a second time
+					s.Before = r.After
+				}
+			}
 		}
 	}
 	return open

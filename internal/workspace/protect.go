@@ -64,6 +64,19 @@ func (a *Actor) Enforce() (Breach, error) {
 	return b, nil
 }
 
+// Holds reports whether a pattern of protected paths matches any file, as of the last scan.
+func (t *Tree) Holds(protect *focus.Matcher) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.watchProtected(protect)
+	for p := range t.loose {
+		if protect.Match(t.abs(p)) {
+			return true
+		}
+	}
+	return false
+}
+
 // watchProtected makes sure that scans see every change to protected files:
 // those in ignored folders that a pattern names, and those made through a hard
 // link, which the watcher misses.

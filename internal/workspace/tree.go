@@ -66,14 +66,14 @@ type Tree struct {
 	repo    *repo // nil outside git
 	scanner
 
-	scanned  bool // the first scan is done
-	secured  bool // every file's content can be had again
-	unsaved  []string
-	spans    []*span // open, oldest first
-	lastSpan int
-	pulse    *time.Timer
-	breaches map[string]*Actor // protected paths that were changed and not yet restored
-	guarded  map[string]bool   // the protected scopes that scans cover
+	scanned   bool // the first scan is done
+	secured   bool // every file's content can be had again
+	unsaved   []string
+	spans     []*span // open, oldest first
+	lastSpan  int
+	stopPulse chan struct{}
+	breaches  map[string]*Actor // protected paths that were changed and not yet restored
+	guarded   map[string]bool   // the protected scopes that scans cover
 }
 
 // Open returns the Tree kept in a store, which it creates if need be. If the
@@ -138,9 +138,8 @@ func (t *Tree) Close() error {
 }
 
 func (t *Tree) release() error {
-	if t.pulse != nil {
-		t.pulse.Stop()
-	}
+	t.spans = nil
+	t.restPulse()
 	t.watcher.close()
 	return errors.Join(t.log.Close(), t.saved.close(), t.scratch.close())
 }

@@ -258,6 +258,25 @@ func TestACrashLosesNothing(t *testing.T) {
 	}
 }
 
+// The process may die between any two lines of the log, also while it recovers.
+func TestAChangeThatWasRecordedBeforeACrashIsNotRecordedAgain(t *testing.T) {
+	for _, change := range []func(*project){
+		func(p *project) { p.write(p.actor("job"), "a", "new") },
+		func(p *project) { p.command(p.actor("job"), "echo new >a") },
+	} {
+		p := newProject(t, "echo old >a").open(false)
+		before := p.state()
+		change(p)
+		for range 2 {
+			p.must(p.tree.release())
+			p.sh("cd " + p.store + "; sed '$d' " + logFile + " >cut; mv cut " + logFile)
+			p.open(false)
+		}
+		p.wantPaths(p.revert("job", StopOnConflict).Restored, "a")
+		p.wantState(before)
+	}
+}
+
 func TestAnEditAfterACrashIsNotTheDeadCommands(t *testing.T) {
 	p := newProject(t, "echo old >a").open(false)
 	_, err := p.actor("job").BeginCommand()

@@ -43,7 +43,7 @@ func (e *Engine) Open(ctx context.Context, task engine.Task) (engine.Conversatio
 		Yolo:  task.Yolo, FreezeGit: task.FreezeGit, Shell: task.Shell,
 		Wrap: func(next llm.Client) llm.Client {
 			c.output = &outputLimit{next: monitored(next, task)}
-			if task.Cache == "" || e.project.HasExtensions() { // which may change a request past the cache, or have effects
+			if task.Cache == "" {
 				return c.output
 			}
 			c.cache = &cache{dir: task.Cache, next: c.output}
