@@ -1,9 +1,8 @@
 package workspace
 
 import (
-	"bufio"
+	"cmp"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -23,13 +22,20 @@ import (
 // Copying this little is quicker than asking git.
 const smallTreeFiles, smallTreeBytes = 200, 1 << 20
 
-// A manifest is the scanner's state after a number of logged changes.
+// A manifest is the scanner's state after a number of logged changes. In its
+// file, batches of entries follow it.
 type manifest struct {
-	Changes        int
-	Paths          []string
-	Entries        []entry
-	Skipped, Loose map[string]bool
+	Changes, Entries int
+	Skipped, Loose   map[string]bool
 }
+
+// A listed is an entry of the manifest.
+type listed struct {
+	Path  string
+	Entry entry
+}
+
+const manifestBatch = 512
 
 func (t *Tree) secure() error {
 	if t.secured {
@@ -69,17 +75,17 @@ func (t *Tree) leanOnGit() {
 	if t.repo == nil || len(t.entries) < smallTreeFiles && size < smallTreeBytes {
 		return
 	}
-	clean := t.repo.cleanFiles()
+	git := t.repo.firstStatus()
 	var sizes map[string]int64 // conversions change the size
-	if hasAttributes || t.repo.mayConvert() {
-		sizes = t.repo.blobSizes(clean)
+	if hasAttributes || git.mayConvert {
+		sizes = t.repo.blobSizes(git.clean)
 	}
-	for _, f := range clean {
+	for _, f := range git.clean {
 		e := t.entries[f.path]
 		if size, ok := sizes[f.sum]; sizes != nil && (!ok || size != e.Stamp.Size) {
 			continue
 		}
-		if e.Stamp.isFile() && e.Sum == "" && !e.Racy {
+		if e.Stamp.isFile() && e.Sum == "" && !e.Stamp.racy(git.time) {
 			e.Sum = f.sum
 			t.entries[f.path] = e
 		}
@@ -87,18 +93,24 @@ func (t *Tree) leanOnGit() {
 }
 
 func (t *Tree) writeManifest() error {
-	m := manifest{
-		Changes: len(t.changes), Skipped: t.skipped, Loose: t.loose,
-		Paths: make([]string, 0, len(t.entries)), Entries: make([]entry, 0, len(t.entries)),
-	}
-	for p, e := range t.entries {
-		m.Paths, m.Entries = append(m.Paths, p), append(m.Entries, e)
-	}
-	file, err := os.OpenFile(filepath.Join(t.store, manifestFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	// The old one must last until this one is whole, if a command is running.
+	file, err := os.CreateTemp(t.store, manifestFile)
 	if err != nil {
 		return err
 	}
-	return errors.Join(gob.NewEncoder(file).Encode(m), file.Close())
+	out := gob.NewEncoder(file)
+	err = out.Encode(manifest{len(t.changes), len(t.entries), t.skipped, t.loose})
+	batch := make([]listed, 0, manifestBatch)
+	for p, e := range t.entries {
+		if batch = append(batch, listed{p, e}); len(batch) == manifestBatch {
+			batch, err = batch[:0], cmp.Or(err, out.Encode(batch))
+		}
+	}
+	if err = cmp.Or(err, out.Encode(batch), file.Close()); err != nil {
+		os.Remove(file.Name())
+		return err
+	}
+	return os.Rename(file.Name(), filepath.Join(t.store, manifestFile))
 }
 
 func (t *Tree) readManifest() error {
@@ -108,11 +120,16 @@ func (t *Tree) readManifest() error {
 	}
 	defer file.Close()
 	var m manifest
-	if err := gob.NewDecoder(bufio.NewReader(file)).Decode(&m); err != nil {
-		return fmt.Errorf("%s: %w", file.Name(), err)
+	in := gob.NewDecoder(file)
+	for err = in.Decode(&m); err == nil && len(t.entries) < m.Entries; {
+		var batch []listed
+		err = in.Decode(&batch)
+		for _, l := range batch {
+			t.entries[l.Path] = l.Entry
+		}
 	}
-	for i, p := range m.Paths {
-		t.entries[p] = m.Entries[i]
+	if err != nil {
+		return fmt.Errorf("%s: %w", file.Name(), err)
 	}
 	maps.Copy(t.skipped, m.Skipped)
 	maps.Copy(t.loose, m.Loose)

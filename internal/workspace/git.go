@@ -15,6 +15,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"pcop/internal/paths"
 )
@@ -25,7 +28,21 @@ type repo struct {
 	root, top         string
 	gitDir, commonDir string
 	hooks             string
-	firstIndex        func() []indexed
+	firstIndex        func() index
+	firstStatus       func() status
+}
+
+// An index is git's list of files, in order of path.
+type index struct {
+	stamp stamp
+	files []indexed
+}
+
+// A status lists the files that were clean at a time. It holds for any that has not changed since.
+type status struct {
+	time       time.Time
+	clean      []indexed
+	mayConvert bool
 }
 
 // An indexed is a file in git's index.
@@ -43,7 +60,7 @@ func findRepo(root string) *repo {
 	r.gitDir = follow(top, ".git", "gitdir: ", filepath.Join(top, ".git"))
 	r.commonDir = follow(r.gitDir, "commondir", "", r.gitDir)
 	r.hooks = paths.Real(r.hooksLink())
-	r.firstIndex = sync.OnceValue(r.index)
+	r.firstIndex, r.firstStatus = sync.OnceValue(r.readIndex), sync.OnceValue(r.readStatus)
 	return r
 }
 
@@ -73,26 +90,32 @@ func fields(out []byte) []string {
 	return strings.FieldsFunc(string(out), func(c rune) bool { return c == 0 })
 }
 
-// isLarge guesses from the size of the index that there are thousands of files.
-func (r *repo) isLarge() bool {
-	const bytesPerFile = 100
-	if r == nil {
-		return false
-	}
-	info, err := os.Stat(filepath.Join(r.gitDir, "index"))
-	return err == nil && info.Size() > watchAfter*bytesPerFile
+// indexStamp changes whenever git writes its index.
+func (r *repo) indexStamp() stamp {
+	st, _ := stampAt(unix.AT_FDCWD, filepath.Join(r.gitDir, "index")) // a new repository has none
+	return st
 }
 
-// index lists the tracked files below the root, in order of path.
-func (r *repo) index() []indexed {
+// roughSize guesses the number of tracked files from the size of the index.
+func (r *repo) roughSize() int {
+	const bytesPerFile = 100
+	if r == nil {
+		return 0
+	}
+	return int(r.indexStamp().Size / bytesPerFile)
+}
+
+// readIndex lists the tracked files below the root.
+func (r *repo) readIndex() index {
+	list := index{stamp: r.indexStamp()}
 	out, _ := r.command("ls-files", "-z", "--stage", "-v").Output()
-	list := make([]indexed, 0, bytes.Count(out, []byte{0}))
+	list.files = make([]indexed, 0, bytes.Count(out, []byte{0}))
 	for line := range strings.SplitSeq(string(out), "\x00") {
 		// "H 100644 SUM 0\tPATH"
 		const sumAt = len("H 100644 ")
 		if head, path, ok := strings.Cut(line, "\t"); ok {
 			sum, stage, _ := strings.Cut(head[sumAt:], " ")
-			list = append(list, indexed{path, sum, head[0] == 'H' && stage == "0" && len(sum) == 2*sha1.Size})
+			list.files = append(list.files, indexed{path, sum, head[0] == 'H' && stage == "0" && len(sum) == 2*sha1.Size})
 		}
 	}
 	return list
@@ -103,26 +126,27 @@ func (r *repo) tracksBelow(dir string) bool {
 	if r == nil {
 		return false
 	}
-	list, prefix := r.firstIndex(), dir+"/"
+	list, prefix := r.firstIndex().files, dir+"/"
 	i, _ := slices.BinarySearchFunc(list, prefix, func(f indexed, p string) int { return strings.Compare(f.path, p) })
 	return i < len(list) && strings.HasPrefix(list[i].path, prefix)
 }
 
-// cleanFiles lists the files that git holds as they stand, but for its conversions.
-func (r *repo) cleanFiles() []indexed {
-	var list []indexed
-	var wg sync.WaitGroup
-	wg.Go(func() { list = r.index() })
+// readStatus asks git which files it holds as they stand, but for its conversions.
+func (r *repo) readStatus() status {
+	now, list := time.Now(), r.firstIndex()
+	if list.stamp != r.indexStamp() {
+		list = r.readIndex()
+	}
 	out, err := r.command("diff-files", "-z", "--name-only", "--relative", "--ignore-submodules").Output()
-	wg.Wait()
-	if err != nil {
-		return nil
+	if err != nil || list.stamp != r.indexStamp() {
+		return status{}
 	}
 	dirty := map[string]bool{}
 	for _, path := range fields(out) {
 		dirty[path] = true
 	}
-	return slices.DeleteFunc(list, func(f indexed) bool { return !f.compared || dirty[f.path] })
+	clean := slices.DeleteFunc(slices.Clone(list.files), func(f indexed) bool { return !f.compared || dirty[f.path] })
+	return status{now, clean, r.mayConvert()}
 }
 
 // mayConvert reports whether settings outside the root can make a clean file

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pcop/internal/focus"
 )
@@ -55,7 +56,8 @@ func (p *project) sh(script string) string {
 	return string(out)
 }
 
-// open starts a Tree as if the files were old, with or without the kernel's help.
+// open starts a Tree, with or without the kernel's help. After commitAll, it
+// waits until the files are old enough for git's word on them to count.
 func (p *project) open(watch bool) *project {
 	p.Helper()
 	tree, err := Open(Options{Root: p.root, Store: p.store})
@@ -65,9 +67,10 @@ func (p *project) open(watch bool) *project {
 		tree.looked = watchAfter + 1
 	}
 	p.must(tree.Scan())
-	for path, e := range tree.entries {
-		e.Racy = e.Racy && e.Sum != ""
-		tree.entries[path] = e
+	for _, e := range tree.entries {
+		for tree.entries["padding"].Stamp.isFile() && e.Stamp.isFile() && e.Stamp.racy(time.Now()) {
+			time.Sleep(time.Millisecond)
+		}
 	}
 	return p
 }

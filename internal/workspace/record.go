@@ -22,6 +22,11 @@ const (
 // sync records all that changed since the last scan. If an ending span caused
 // the scan, it is the first suspect.
 func (t *Tree) sync(ending *span) error {
+	if size := t.repo.roughSize(); !t.scanned && size > watchAfter && len(t.entries) == 0 {
+		// Git looks at the files while we do, in case a command follows.
+		t.entries = make(map[string]entry, min(size, maxEntries))
+		t.gitAtWork.Go(func() { t.repo.firstStatus() })
+	}
 	t.begin(!t.scanned)
 	if err := t.scanAll(); err != nil {
 		return err

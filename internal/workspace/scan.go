@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -36,7 +35,6 @@ type scanner struct {
 
 	// The scan under way.
 	number uint32
-	now    time.Time
 	quiet  bool // what is met is the starting point, not a change
 	found  []sighting
 	swept  map[string]bool // folders in which whatever was not met is gone
@@ -80,7 +78,7 @@ func (s *scanner) watched(dir string) bool { return dir == "." || s.entries[dir]
 
 func (s *scanner) begin(quiet bool) {
 	s.number++
-	s.now, s.quiet, s.found = time.Now(), quiet, nil
+	s.quiet, s.found = quiet, nil
 	s.swept, s.blind = map[string]bool{}, map[string]bool{}
 }
 
@@ -96,7 +94,7 @@ func (s *scanner) scanAll() error {
 			}
 		}
 	} else {
-		if s.looked > watchAfter || s.git.isLarge() {
+		if s.looked > watchAfter || s.git.roughSize() > watchAfter {
 			s.watcher.start()
 		}
 		s.stale, s.swept["."] = false, true
@@ -163,8 +161,8 @@ func (s *scanner) meet(p string, st stamp, err error) {
 	}
 	switch {
 	case s.quiet && !known && st.Mode != 0:
-		old, known = entry{Stamp: st, Racy: st.isFile() && st.racy(s.now)}, true
-	case old.Stamp != st || old.Racy && old.Sum != "":
+		old, known = entry{Stamp: st}, true
+	case old.Stamp != st || old.Racy:
 		s.found = append(s.found, sighting{p, st})
 	}
 	if known {

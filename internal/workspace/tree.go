@@ -23,6 +23,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"pcop/internal/journal"
@@ -65,6 +66,7 @@ type Tree struct {
 	scratch *pack // old content that nobody has changed yet; dropped on Close
 	repo    *repo // nil outside git
 	scanner
+	gitAtWork sync.WaitGroup
 
 	scanned   bool // the first scan is done
 	secured   bool // every file's content can be had again
@@ -141,5 +143,6 @@ func (t *Tree) release() error {
 	t.spans = nil
 	t.restPulse()
 	t.watcher.close()
+	t.gitAtWork.Wait()
 	return errors.Join(t.log.Close(), t.saved.close(), t.scratch.close())
 }

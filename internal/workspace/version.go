@@ -85,7 +85,7 @@ func (s stamp) racy(now time.Time) bool {
 type entry struct {
 	Stamp stamp
 	Sum   string // empty until the content has been read
-	Racy  bool
+	Racy  bool   // it was read too soon after a change for its stamp to vouch for it
 	seen  uint32 // the number of the last scan that met it
 }
 
