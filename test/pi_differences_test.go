@@ -86,6 +86,9 @@ func normalize(key string, value any) any {
 			return len(v) > 0
 		}
 		v = slices.DeleteFunc(v, func(item any) bool { block, _ := item.(jsonObject); return block["text"] == "" })
+		if key == "commands" {
+			v = slices.DeleteFunc(v, func(item any) bool { command, _ := item.(jsonObject); return command["name"] == "meta" })
+		}
 		for i := range v {
 			v[i] = normalize(key, v[i])
 		}

@@ -85,7 +85,7 @@ func (a *app) converse(ctx context.Context, opts *agentOptions, front frontEnd) 
 		return err
 	}
 	defer func() { project.Warnings(); err = errors.Join(err, project.Close()) }()
-	h, err := newConversation(ctx, project, s, opts, front)
+	h, err := a.newConversation(ctx, project, s, opts, front)
 	if err != nil {
 		if !project.HasExtensions() { // a mistyped flag is the likelier cause
 			_, mistyped := opts.arguments(nil)
@@ -131,7 +131,7 @@ func (a *app) openProject(ctx context.Context, dir string, opts *agentOptions, f
 	return project, err
 }
 
-func newConversation(ctx context.Context, project *harness.Project, s *session.Session, opts *agentOptions, front frontEnd) (*harness.Harness, error) {
+func (a *app) newConversation(ctx context.Context, project *harness.Project, s *session.Session, opts *agentOptions, front frontEnd) (*harness.Harness, error) {
 	choice, err := chooseModel(ctx, project, s, opts, front.route)
 	if err != nil {
 		if front.ui == nil || opts.model != "" || fault.ReasonOf(err) != fault.Usage {
@@ -142,7 +142,8 @@ func newConversation(ctx context.Context, project *harness.Project, s *session.S
 	}
 	options := harness.Options{
 		Model: choice.Model, Thinking: cmp.Or(opts.thinking, choice.Thinking), Session: s, UI: front.ui, Chat: front.chat, Yolo: opts.yolo,
-		Tools: harness.ToolOptions{Active: opts.tools, Exclude: opts.excludeTools, Scope: focus.Scope{ReadOnly: opts.readOnly}},
+		Commands: []harness.Command{a.metaSlashCommand(opts)},
+		Tools:    harness.ToolOptions{Active: opts.tools, Exclude: opts.excludeTools, Scope: focus.Scope{ReadOnly: opts.readOnly}},
 	}
 	if options.Tools.Scope.Focus, err = focus.Compile(project.Dir, focus.Patterns{Globs: opts.focus}); err != nil {
 		return nil, err

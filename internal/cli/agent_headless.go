@@ -59,6 +59,10 @@ func (a *app) showReply(h *harness.Harness) (finish func() error) {
 		switch e := e.(type) {
 		case *agent.TurnEnd:
 			reply = e.Message
+		case *agent.MessageEnd:
+			if e.Message.CustomType == harness.CommandReport {
+				reply = e.Message
+			}
 		case *agent.Notice:
 			a.notify(e.Text)
 		case *agent.RetryStart:

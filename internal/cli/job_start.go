@@ -6,6 +6,7 @@ import (
 
 	"pcop/internal/fault"
 	"pcop/internal/job"
+	"pcop/internal/meta"
 	"pcop/internal/pipeline"
 	"pcop/internal/text"
 )
@@ -13,6 +14,7 @@ import (
 // jobPrograms has the kinds of job that package job does not know itself.
 func jobPrograms() map[string]func(job.Spec) (job.Program, error) {
 	return map[string]func(job.Spec) (job.Program, error){
+		meta.Kind:     meta.Program,
 		pipeline.Kind: pipeline.NewProgram,
 	}
 }

@@ -61,6 +61,9 @@ func (a *app) describeWork(w io.Writer, r *job.Result) {
 	if len(r.OtherChanges) > 0 {
 		fmt.Fprintf(w, "%s changed meanwhile, not by this job, such as %s\n", text.Count(len(r.OtherChanges), "file"), text.Line(r.OtherChanges[0], 200))
 	}
+	if r.Deploy != "" {
+		fmt.Fprintf(w, "Nothing loads the draft yet. Read %s, and enable it with: %s\n", r.Draft, text.Plain(r.Deploy))
+	}
 	if r.StallFile != "" {
 		fmt.Fprintln(w, "Stall report:", r.StallFile)
 	}

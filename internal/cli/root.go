@@ -25,6 +25,7 @@ func (a *app) groups() []group {
 			a.tillDoneCommand(),
 			a.burstCommand(),
 			a.pipelineCommand(),
+			a.metaCommand(),
 		}},
 		{"After a job", []*cobra.Command{
 			a.jobsCommand(),

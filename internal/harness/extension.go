@@ -109,7 +109,7 @@ func (h *Harness) Commands() []prompt.Command {
 	if host := h.Extensions(); host != nil {
 		commands = slices.Concat(host.Commands(), commands)
 	}
-	return commands
+	return h.withOwnCommands(commands)
 }
 
 // extensionCommand returns the extension's command that an input names, or nil.

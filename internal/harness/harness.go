@@ -29,6 +29,8 @@ type Options struct {
 	// compacted as a run ends, and the first prompt is not kept word for word.
 	Chat bool
 
+	Commands []Command // slash commands, besides those of extensions, templates and skills
+
 	Tools ToolOptions
 	Yolo  bool // answer yes where the firewall would ask
 	// FreezeGit refuses changes to git's state, for workers that share a tree.

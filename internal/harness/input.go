@@ -53,6 +53,9 @@ func (h *Harness) Submit(ctx context.Context, in Input) (Submission, error) {
 	if command := h.extensionCommand(in); command != nil {
 		return idle(Handled), command(ctx)
 	}
+	if command, args := h.ownCommand(in); command != nil {
+		return h.startCommand(ctx, command, args)
+	}
 	m, err := h.interpret(ctx, in)
 	if m == nil {
 		return idle(Handled), err
@@ -62,8 +65,8 @@ func (h *Harness) Submit(ctx context.Context, in Input) (Submission, error) {
 
 // Queue holds an input for its Delivery, whether or not the agent is working. It starts no run.
 func (h *Harness) Queue(ctx context.Context, in Input) (Disposition, error) {
-	if h.extensionCommand(in) != nil {
-		return Handled, errors.New("an extension's command cannot be queued; send it as a prompt")
+	if own, _ := h.ownCommand(in); own != nil || h.extensionCommand(in) != nil {
+		return Handled, errors.New("this command cannot be queued; send it as a prompt")
 	}
 	m, err := h.interpret(ctx, in)
 	if m == nil {

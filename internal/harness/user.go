@@ -36,7 +36,7 @@ func LoadUser(dirs paths.Dirs) (u *User, err error) {
 		return nil, err
 	}
 	u.Catalog = catalog.New(u.Config.Catalog())
-	if err := u.Catalog.LoadModelsFile(filepath.Join(dirs.Pi, "models.json")); err != nil {
+	if err := u.Catalog.LoadModelsFile(filepath.Join(dirs.Pi, "models.json")); err != nil && !keys.Hidden(err) {
 		return nil, err
 	}
 	if u.Keys, err = keys.Open(dirs, u.Catalog); err != nil {

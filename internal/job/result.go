@@ -44,6 +44,8 @@ type Result struct {
 	*BurstResult
 	Stages    []StageResult `json:"stages,omitempty"`
 	StallFile string        `json:"stall_file,omitempty"`
+	Draft     string        `json:"draft,omitempty"`  // the folder of the extension that the job writes
+	Deploy    string        `json:"deploy,omitempty"` // the command that enables it
 	*Plan
 	*Undo
 	Progress *Snapshot `json:"progress,omitempty"` // of a job that is running or has died

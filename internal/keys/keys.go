@@ -8,7 +8,9 @@ package keys
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -71,7 +73,7 @@ func SecretsFile(dirs paths.Dirs) string {
 // Open reads the key files. It runs no command.
 func Open(dirs paths.Dirs, c *catalog.Catalog) (*Store, error) {
 	s := &Store{catalog: c, given: map[string]source{}, printed: map[string]output{}}
-	if err := text.ReadJSON(AuthFile(dirs), &s.auth); err != nil {
+	if err := text.ReadJSON(AuthFile(dirs), &s.auth); err != nil && !Hidden(err) {
 		return nil, err
 	}
 	path := SecretsFile(dirs)
@@ -79,7 +81,7 @@ func Open(dirs paths.Dirs, c *catalog.Catalog) (*Store, error) {
 		return s, nil
 	}
 	content, err := text.ReadFile(path)
-	if err != nil {
+	if err != nil && !Hidden(err) {
 		return nil, fault.New(fault.Usage, "%s: %w", SecretsVar, err).WithHint("point it at a file of NAME=value lines, or unset it")
 	}
 	if s.secrets, err = godotenv.Unmarshal(content); err != nil {
@@ -89,6 +91,9 @@ func Open(dirs paths.Dirs, c *catalog.Catalog) (*Store, error) {
 	}
 	return s, nil
 }
+
+// Hidden reports whether err is a job's sandbox keeping a file that may hold keys from a pcop that one of its commands runs.
+func Hidden(err error) bool { return errors.Is(err, fs.ErrPermission) && os.Getenv("PCOP_JOB") != "" }
 
 func badLine(content string) int {
 	return 1 + slices.IndexFunc(strings.Split(content, "\n"), func(line string) bool {
@@ -134,6 +139,9 @@ func (s *Store) Source(provider string) string {
 	}
 	return ""
 }
+
+// HasLogin reports whether Pi has stored a subscription login for a provider.
+func (s *Store) HasLogin(provider string) bool { return s.auth[provider].Type == "oauth" }
 
 // Has reports whether a provider has a key or needs none.
 func (s *Store) Has(provider string) bool {
@@ -196,7 +204,7 @@ func (s *Store) missing(m *llm.Model) error {
 	if p := s.catalog.Provider(m.Provider); p != nil && len(p.KeyVars) > 0 {
 		hint = "set " + p.KeyVars[0] + ", or choose another model with -m (`pcop models` shows which have keys)"
 	}
-	if s.auth[m.Provider].Type == "oauth" {
+	if s.HasLogin(m.Provider) {
 		hint += ". Only Pi can use the subscription login that it has stored: jobs take --engine pi"
 	}
 	return fault.New(fault.Usage, "no API key for %s", m).WithHint("%s", hint)
