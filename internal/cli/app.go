@@ -32,9 +32,13 @@ type app struct {
 	asJSON bool
 }
 
+func newApp() *app {
+	return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, dirs: paths.Default()}
+}
+
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, dirs: paths.Default()}
+	a := newApp()
 	cmd, err := a.root(args).ExecuteContextC(interruptible())
 	if err == nil {
 		return 0

@@ -51,6 +51,9 @@ func (a *app) groups() []group {
 	}
 }
 
+// Commands returns the whole command tree, for documentation.
+func Commands() *cobra.Command { return newApp().root([]string{"pcop", "help"}) }
+
 // root returns the command tree, set to run args.
 func (a *app) root(args []string) *cobra.Command {
 	if filepath.Base(args[0]) == leanLink {
