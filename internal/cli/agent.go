@@ -55,10 +55,10 @@ func (a *app) agentCommand() *cobra.Command {
 				return a.listModels(opts)
 			case opts.mode == modeRPC:
 				return a.serveRPC(cmd.Context(), opts)
-			case opts.print || opts.mode == modeJSON || opts.resume || !isTerminal(a.stdin) || !isTerminal(a.stdout):
+			case opts.print || opts.mode == modeJSON || !isTerminal(a.stdin) || !isTerminal(a.stdout):
 				return a.answer(cmd.Context(), opts)
 			}
-			return cmd.Help()
+			return a.interact(cmd.Context(), opts)
 		},
 	}
 	opts.declare(cmd.Flags())
@@ -68,12 +68,15 @@ func (a *app) agentCommand() *cobra.Command {
 // A frontEnd is one way to hold a conversation.
 type frontEnd struct {
 	// ui is nil if nobody is there. With one, the conversation may open without a model.
-	ui   agent.UI
-	chat bool // as in [harness.Options]
+	ui         agent.UI
+	chat, undo bool // as in [harness.Options]
 	// route is the model to fall back on, as in [harness.User.Route].
 	route string
 	// warn gets the project's warnings.
 	warn func(string)
+	// askTrust and pickSession are set where there is a screen to ask on.
+	askTrust    func(gated []string, choices []trust.Choice) (trust.Choice, bool)
+	pickSession func([]session.Info) (path string, ok bool)
 	// run gets the conversation before it has started, and the prompts among the arguments.
 	run func(h *harness.Harness, args []string) error
 }
@@ -121,6 +124,7 @@ func (a *app) openProject(ctx context.Context, dir string, opts *agentOptions, f
 	if options.Sandbox, err = sandbox.ParseMode(cmp.Or(opts.sandbox, string(mode))); err != nil {
 		return nil, err
 	}
+	options.Trust.Ask = front.askTrust
 	if opts.approve || opts.noApprove {
 		options.Trust.Flag = trust.Of(opts.approve)
 	}
@@ -141,7 +145,7 @@ func (a *app) newConversation(ctx context.Context, project *harness.Project, s *
 		choice.Model = nil
 	}
 	options := harness.Options{
-		Model: choice.Model, Thinking: cmp.Or(opts.thinking, choice.Thinking), Session: s, UI: front.ui, Chat: front.chat, Yolo: opts.yolo,
+		Model: choice.Model, Thinking: cmp.Or(opts.thinking, choice.Thinking), Session: s, UI: front.ui, Chat: front.chat, Undo: front.undo, Yolo: opts.yolo,
 		Commands: []harness.Command{a.metaSlashCommand(opts)},
 		Tools:    harness.ToolOptions{Active: opts.tools, Exclude: opts.excludeTools, Scope: focus.Scope{ReadOnly: opts.readOnly}},
 	}

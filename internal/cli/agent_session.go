@@ -27,7 +27,7 @@ func (a *app) openSession(ctx context.Context, opts *agentOptions, front frontEn
 		if err != nil {
 			return nil, nil, err
 		}
-		s, err := a.chooseSession(project, opts)
+		s, err := a.chooseSession(project, opts, front)
 		if err != nil {
 			return nil, nil, errors.Join(err, project.Close())
 		}
@@ -55,7 +55,7 @@ func (a *app) store(project *harness.Project, opts *agentOptions) session.Store 
 	return project.Sessions("")
 }
 
-func (a *app) chooseSession(project *harness.Project, opts *agentOptions) (*session.Session, error) {
+func (a *app) chooseSession(project *harness.Project, opts *agentOptions, front frontEnd) (*session.Session, error) {
 	store, header := a.store(project, opts), session.Header{Cwd: project.Dir, ID: opts.sessionID}
 	var existing string
 	switch {
@@ -63,6 +63,14 @@ func (a *app) chooseSession(project *harness.Project, opts *agentOptions) (*sess
 		if existing = store.Latest(project.Dir); existing == "" {
 			project.Warn("this folder has no session to continue, so a new one starts")
 		}
+	case opts.resume:
+		var chosen bool
+		if sessions := store.List(project.Dir); len(sessions) == 0 {
+			project.Warn("this folder has no session to resume, so a new one starts")
+		} else if existing, chosen = front.pickSession(sessions); !chosen {
+			return nil, errNoSession
+		}
+		opts.resume = false // it may be opened again, in its own folder
 	case opts.sessionID != "":
 		for _, f := range store.Files(project.Dir) {
 			if f.ID == opts.sessionID {

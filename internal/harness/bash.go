@@ -36,7 +36,7 @@ func (h *Harness) Bash(ctx context.Context, c UserCommand) (*llm.BashRun, error)
 		if prefix := h.Project.Settings.ShellCommandPrefix; prefix != "" {
 			script = prefix + "\n" + script
 		}
-		result, err := h.Run(ctx, shell.Command{Script: script, Timeout: shell.NoTimeout, OnOutput: c.OnOutput})
+		result, err := h.Project.run(ctx, h.userShell, h.caller(), shell.Command{Script: script, Timeout: shell.NoTimeout, OnOutput: c.OnOutput})
 		if err != nil {
 			return nil, err
 		}

@@ -28,6 +28,9 @@ type Options struct {
 	// Chat says that prompts will follow one another. A full context is then
 	// compacted as a run ends, and the first prompt is not kept word for word.
 	Chat bool
+	// Undo records each prompt's file changes, for [Harness.Undo]. It takes the
+	// place of Tools.BeforeWrite and Shell.Before.
+	Undo bool
 
 	Commands []Command // slash commands, besides those of extensions, templates and skills
 
@@ -55,6 +58,9 @@ type Harness struct {
 	UI      agent.UI
 	toolbox
 	extensions extensions
+
+	undo      undoLog
+	userShell *shell.Runner // for the user's own commands, which are never undone
 
 	opts   Options
 	client llm.Client
@@ -92,7 +98,11 @@ func (p *Project) New(opts Options) (*Harness, error) {
 
 	task := opts.Shell
 	task.Limits.ReadOnly, task.Limits.KeepGit = opts.Tools.Scope.ReadOnly, opts.FreezeGit
-	h.Shell = p.Shell.For(task)
+	h.userShell = p.Shell.For(task)
+	h.Shell = h.userShell
+	if opts.Undo {
+		h.installUndo(task)
+	}
 	h.Tracker.Install(&h.Hooks)
 	p.Guard.Install(&h.Hooks, h.caller())
 	h.installTools()
@@ -131,6 +141,7 @@ func withoutImages(next llm.Client) llm.Client {
 // Close stops whatever is running and ends the conversation.
 func (h *Harness) Close(ctx context.Context) error {
 	h.extensions.closed.Store(true)
+	defer h.undo.close()
 	defer h.stopExtensions()
 	h.Abort()
 	h.Wait(context.WithoutCancel(ctx))

@@ -1,0 +1,166 @@
+package tui
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"pcop/internal/agent"
+	"pcop/internal/llm"
+	"pcop/internal/text"
+	"pcop/internal/tui/highlight"
+	"pcop/internal/tui/style"
+)
+
+// The rows of a folded call.
+const commandRows, outputRows, diffRows = 4, 5, 24
+
+// A call is a use of a tool, or a command that the user ran.
+type call struct {
+	id, name string
+	subject  string // the command, the file or the arguments
+	remark   string
+	written  string // by the write tool
+	output   string
+	diff     string
+	failed   bool
+}
+
+func toolCall(id, name string, args json.RawMessage, dir string) *call {
+	c := &call{id: id, name: name}
+	arg := func(name string) string { return gjson.GetBytes(args, name).String() }
+	path := strings.TrimPrefix(arg("path"), dir+"/")
+	switch name {
+	case "bash":
+		c.name, c.subject = "$", arg("command")
+	case "read", "edit", "ls":
+		if c.subject = path; arg("offset") != "" {
+			c.subject += ":" + arg("offset")
+		}
+	case "write":
+		c.subject, c.written = path, arg("content")
+	case "grep", "find":
+		c.subject = arg("pattern") + " in " + cmp.Or(path, ".")
+	default:
+		c.subject = strings.TrimSuffix(string(args), "{}")
+	}
+	return c
+}
+
+func (c *call) finish(result agent.Result, failed bool, took time.Duration) {
+	c.output, c.failed = strings.TrimRight(result.Text(), "\n"), failed
+	c.diff = gjson.GetBytes(result.Details, "diff").String()
+	switch {
+	case failed:
+	case c.name == "read":
+		c.remark = text.Count(strings.Count(c.output, "\n")+1, "line")
+	case c.diff != "":
+		c.remark = fmt.Sprintf("+%d -%d", strings.Count("\n"+c.diff, "\n+"), strings.Count("\n"+c.diff, "\n-"))
+	case c.output == "(no output)":
+		c.output = ""
+	}
+	if took >= time.Second {
+		c.remark = strings.TrimSpace(c.remark + " " + took.Round(time.Second).String())
+	}
+}
+
+func userCall(run *llm.BashRun) *call {
+	c := &call{name: "!", subject: run.Command, output: strings.TrimRight(run.Output, "\n")}
+	if run.ExcludeFromContext {
+		c.name = "!!"
+	}
+	if run.Cancelled {
+		c.failed, c.remark = true, "stopped"
+	} else if run.ExitCode != nil && *run.ExitCode != 0 {
+		c.failed, c.remark = true, fmt.Sprint("exit ", *run.ExitCode)
+	}
+	if run.FullOutputPath != "" {
+		c.output += "\nThe whole output is in " + run.FullOutputPath
+	}
+	return c
+}
+
+// addOutput keeps as much as the live area can show.
+func (c *call) addOutput(chunk string) { c.output = text.Tail(c.output+chunk, 8<<10) }
+
+// live draws a call that is still running.
+func (c *call) live(width int) []string {
+	v := view{width: width}
+	lines := c.title(v, style.Dim.Paint("•")+" ")
+	if output := strings.TrimRight(c.output, "\n"); output != "" {
+		rows := faintRows(v.clean(text.Tail(output, 4*outputRows*width)), width-2)
+		lines = append(lines, style.Indent(rows[max(len(rows)-outputRows, 0):], "  ", "  ")...)
+	}
+	return lines
+}
+
+// block draws a call that has ended.
+func (c *call) block(v view) []string {
+	mark := markDone()
+	if c.failed {
+		mark = markFailed()
+	}
+	return append(c.title(v, mark), style.Indent(c.body(v), "  ", "  ")...)
+}
+
+func (c *call) title(v view, mark string) []string {
+	mark += style.Bold.Paint(v.clean(c.name)) + " "
+	indent := min(style.Width(mark), v.width/2)
+	lines := style.Indent(v.fold(strings.TrimSpace(c.subject), commandRows, head, indent, style.Wrap), mark, style.Pad("", indent))
+	if last := len(lines) - 1; c.remark != "" && style.Width(lines[last])+2+len(c.remark) <= v.width {
+		lines[last] += "  " + style.Dim.Paint(c.remark)
+	} else if c.remark != "" {
+		lines = append(lines, "  "+style.Dim.Paint(c.remark))
+	}
+	return lines
+}
+
+func (c *call) body(v view) []string {
+	code := highlight.New(strings.TrimPrefix(filepath.Ext(c.subject), "."))
+	codeRows := func(line string, width int) []string { return style.Break(code.Line(line), width) }
+	switch {
+	case c.diff != "" && !c.failed:
+		return v.fold(nearChanges(c.diff, v.whole), diffRows, head, 2, diffLineRows)
+	case c.written != "" && !c.failed:
+		return v.fold(strings.TrimRight(c.written, "\n"), outputRows, head, 2, codeRows)
+	case c.output == "", c.name == "read" && !c.failed && !v.whole:
+		return nil
+	case c.name == "read" && !c.failed:
+		return v.fold(c.output, outputRows, head, 2, codeRows)
+	case c.name == "!" || c.name == "!!": // the user asked to see it
+		return v.fold(c.output, diffRows, tail, 2, style.Break)
+	case c.name == "$":
+		return v.fold(c.output, outputRows, tail, 2, faintRows)
+	}
+	return v.fold(c.output, outputRows, head, 2, faintRows)
+}
+
+func faintRows(line string, width int) []string { return style.Break(style.Dim.Paint(line), width) }
+
+func diffLineRows(line string, width int) []string { return style.Break(highlight.Diff(line), width) }
+
+// nearChanges leaves out the lines of a diff that are not next to a change, unless it is wanted whole.
+func nearChanges(diff string, whole bool) string {
+	if whole {
+		return diff
+	}
+	lines := strings.Split(diff, "\n")
+	changed := func(i int) bool { return i >= 0 && i < len(lines) && lines[i] != "" && lines[i][0] != ' ' }
+	var kept []string
+	last := -1
+	for i, line := range lines {
+		if !changed(i-1) && !changed(i) && !changed(i+1) {
+			continue
+		}
+		if last >= 0 && last < i-1 {
+			kept = append(kept, "  ⋮")
+		}
+		kept, last = append(kept, line), i
+	}
+	return strings.Join(kept, "\n")
+}

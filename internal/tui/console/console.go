@@ -1,0 +1,130 @@
+// Package console owns the terminal: its modes, its keys and its screen.
+//
+// The screen has two parts. Finished lines are written once and then belong to
+// the terminal's scrollback. Below them is a live area, which is redrawn where
+// it has changed. So a frame costs the same however long the transcript is.
+package console
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+// Bracketed paste, and both protocols that tell Shift+Enter from Enter.
+const (
+	modesOn  = ansi.SetModeBracketedPaste + "\x1b[>1u\x1b[>4;1m"
+	modesOff = "\x1b[>4m\x1b[<u" + ansi.ResetModeBracketedPaste + ansi.ShowCursor
+)
+
+// A Console is a terminal in raw mode. One goroutine may be in [Console.Read];
+// all other calls must take turns.
+type Console struct {
+	Width, Height int
+
+	in, tty *os.File
+	out     io.Writer
+	cooked  *term.State
+	held    bool // the terminal is in our modes
+	reader
+	screen
+}
+
+// Open takes the terminal. The caller must Close it.
+func Open(in, out *os.File) (*Console, error) {
+	c := &Console{in: in, tty: out, out: out}
+	if os.Getenv("NO_COLOR") != "" {
+		c.out = &colorprofile.Writer{Forward: out, Profile: colorprofile.ASCII}
+	}
+	var err error
+	if c.cooked, err = term.GetState(int(in.Fd())); err != nil {
+		return nil, err
+	}
+	if err := c.reader.open(in); err != nil {
+		return nil, err
+	}
+	if err := c.Take(); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Close gives the terminal back, and ends [Console.Read].
+func (c *Console) Close() error {
+	c.Release()
+	return c.stop.Close()
+}
+
+// Held reports whether the terminal is ours to draw on.
+func (c *Console) Held() bool { return c.held }
+
+// Take puts the terminal in our modes.
+func (c *Console) Take() error {
+	if _, err := term.MakeRaw(int(c.in.Fd())); err != nil {
+		return err
+	}
+	c.held = true
+	c.Measure()
+	c.Send(modesOn)
+	return nil
+}
+
+// Resume sets the terminal up again after another process stopped this one, if a shell has used it meanwhile.
+func (c *Console) Resume() error {
+	before, err := term.MakeRaw(int(c.in.Fd()))
+	if err != nil {
+		return err
+	}
+	if now, err := term.GetState(int(c.in.Fd())); err != nil || *now == *before {
+		return err
+	}
+	c.screen = screen{paging: c.paging}
+	c.Send(modesOff)
+	return c.Take()
+}
+
+// Release removes the live area and leaves the terminal as it was found.
+func (c *Console) Release() {
+	if !c.held {
+		return
+	}
+	c.Draw(Frame{})
+	c.Send(modesOff)
+	c.held = false
+	_ = term.Restore(int(c.in.Fd()), c.cooked) // fails only if the terminal has gone
+}
+
+// Suspend stops the process as Ctrl+Z would outside raw mode, and returns when it goes on.
+func (c *Console) Suspend() error {
+	c.Release()
+	resumed := make(chan os.Signal, 1)
+	signal.Notify(resumed, syscall.SIGCONT)
+	defer signal.Stop(resumed)
+	if err := syscall.Kill(0, syscall.SIGTSTP); err != nil {
+		return errors.Join(err, c.Take())
+	}
+	select {
+	case <-resumed:
+	case <-time.After(time.Second / 2): // with no shell to resume it, a process is not stopped
+	}
+	return c.Take()
+}
+
+// Measure reads the terminal's size into Width and Height.
+func (c *Console) Measure() {
+	width, height, err := term.GetSize(int(c.tty.Fd()))
+	if err != nil || width == 0 || height == 0 {
+		width, height = 80, 24
+	}
+	c.Width, c.Height = width, height
+}
+
+// Send writes a control sequence. A terminal that has gone shows as an error of [Console.Read].
+func (c *Console) Send(sequence string) { _, _ = io.WriteString(c.out, sequence) }

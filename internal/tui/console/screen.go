@@ -1,0 +1,118 @@
+package console
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"pcop/internal/tui/style"
+)
+
+// A Frame is one update of the screen.
+type Frame struct {
+	Done []string // join the transcript, for good
+	Live []string // replace the last frame's; what does not fit is cut from the top
+	// Cursor is a place in Live, or nil to hide it.
+	Cursor *Point
+}
+
+// A Point counts rows and cells from 0.
+type Point struct{ Row, Col int }
+
+// screen is what the last frame left on the terminal.
+type screen struct {
+	live   []string
+	at     Point
+	width  int
+	paging bool
+}
+
+// Draw shows a frame with one write.
+func (c *Console) Draw(f Frame) {
+	cut := max(len(f.Live)-c.Height, 0)
+	live := slices.Clone(f.Live[cut:])
+	if len(live) == 0 {
+		live = []string{""}
+	}
+	for i, line := range live {
+		live[i] = style.Fit(line, c.Width)
+	}
+	at := Point{Row: len(live) - 1}
+	if f.Cursor != nil {
+		at = Point{max(f.Cursor.Row-cut, 0), min(f.Cursor.Col, c.Width-1)}
+	}
+	stale := len(f.Done) > 0 || c.width != c.Width
+	if !stale && !c.paging && at == c.at && slices.Equal(live, c.live) {
+		return
+	}
+
+	var b strings.Builder
+	b.WriteString(ansi.SetModeSynchronizedOutput + ansi.HideCursor)
+	if c.paging {
+		b.WriteString(ansi.ResetModeAltScreenSaveCursor)
+	}
+	b.WriteString("\r" + up(c.rowsAbove(c.Width)))
+	old := c.live
+	if stale || len(live) < len(old) {
+		// Erasing from the top left corner would make tmux save the screen to its history.
+		b.WriteString(ansi.EraseEntireLine + " " + ansi.EraseScreenBelow + "\r")
+		old = nil
+	}
+	for _, line := range f.Done {
+		b.WriteString(line)
+		b.WriteString("\r\n")
+	}
+	for i, line := range live {
+		if i > 0 {
+			b.WriteString("\r\n")
+		}
+		if i >= len(old) || line != old[i] {
+			b.WriteString(ansi.EraseEntireLine + line)
+		}
+	}
+	b.WriteString("\r" + up(len(live)-1-at.Row))
+	if at.Col > 0 {
+		b.WriteString(ansi.CursorForward(at.Col))
+	}
+	if f.Cursor != nil {
+		b.WriteString(ansi.ShowCursor)
+	}
+	b.WriteString(ansi.ResetModeSynchronizedOutput)
+	c.screen = screen{live: live, at: at, width: c.Width}
+	c.Send(b.String())
+}
+
+// rowsAbove returns how far the cursor is below the top of the live area. A
+// terminal that has become narrower has wrapped those lines again.
+func (s *screen) rowsAbove(width int) int {
+	if width >= s.width {
+		return s.at.Row
+	}
+	rows := s.at.Col / width
+	for _, line := range s.live[:s.at.Row] {
+		rows += len(style.Break(line, width))
+	}
+	return rows
+}
+
+// Page fills the alternate screen with lines, until the next [Console.Draw].
+func (c *Console) Page(lines []string) {
+	var b strings.Builder
+	b.WriteString(ansi.SetModeSynchronizedOutput + ansi.HideCursor)
+	if !c.paging {
+		b.WriteString(ansi.SetModeAltScreenSaveCursor)
+	}
+	for i, line := range lines {
+		b.WriteString(ansi.CursorPosition(1, i+1) + ansi.EraseEntireLine + style.Fit(line, c.Width))
+	}
+	c.paging = true
+	c.Send(b.String() + ansi.ResetModeSynchronizedOutput)
+}
+
+func up(rows int) string {
+	if rows <= 0 {
+		return ""
+	}
+	return ansi.CursorUp(rows)
+}
