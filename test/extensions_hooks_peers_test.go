@@ -89,8 +89,8 @@ func hookTrials() map[string]extensionTrial {
 			Only:  []string{"ui notify"}, Want: []string{"session_tree We went left", "context user,assistant,branchSummary,user"},
 		},
 		"model_select": {
-			With: `pi.registerCommand("up", { handler: async (_a, ctx) => { await pi.setModel(ctx.modelRegistry.find("test", "large")); ctx.ui.notify(ctx.model.id) } });
-				pi.on("model_select", () => { pi.setActiveTools(["bash"]); pi.setThinkingLevel("high") })`,
+			With: `pi.registerCommand("up", { handler: async (_a, ctx) => { await pi.setModel(ctx.modelRegistry.find("test", "large")); ctx.ui.notify(ctx.model.id); pi.setThinkingLevel("high") } });
+				pi.on("model_select", () => pi.setActiveTools(["bash"]))`,
 			Steps: []string{"/up", "Hello"}, Want: []string{",large,set", "thinking_level_select medium,high", "large tools: bash\n"},
 		},
 		"input": {

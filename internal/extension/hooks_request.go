@@ -42,13 +42,29 @@ func withoutSystem(messages []*llm.Message) []*llm.Message {
 	return slices.DeleteFunc(append([]*llm.Message{}, messages...), func(m *llm.Message) bool { return m.Role == llm.RoleSystem })
 }
 
-func (h *Host) context(ctx context.Context, e *agent.Context) error {
-	given := withoutSystem(e.Messages)
-	var outcome rewritten
-	if err := h.emit(ctx, e.EventName(), agent.Context{Messages: given}, &outcome); err != nil {
-		return err
+// rewrite passes messages through the handlers of an event. As history.ts
+// expects, one that was there the last time goes as the index that it had.
+func (h *Host) rewrite(ctx context.Context, name string, given []*llm.Message) (messages []*llm.Message, system string, err error) {
+	indexes, packed := make(map[*llm.Message]int, len(given)), make([]any, len(given))
+	stored, _ := h.histories.Swap(name, indexes)
+	last, _ := stored.(map[*llm.Message]int)
+	for i, m := range given {
+		indexes[m], packed[i] = i, m
+		if index, known := last[m]; known {
+			packed[i] = index
+		}
 	}
-	messages, err := outcome.resolve(given)
+	var outcome rewritten
+	if err := h.emit(ctx, name, map[string]any{"messages": packed}, &outcome); err != nil {
+		h.histories.Delete(name)
+		return nil, "", err
+	}
+	messages, err = outcome.resolve(given)
+	return messages, outcome.System, err
+}
+
+func (h *Host) context(ctx context.Context, e *agent.Context) error {
+	messages, _, err := h.rewrite(ctx, e.EventName(), withoutSystem(e.Messages))
 	if err == nil {
 		e.Messages = messages
 	}
@@ -57,13 +73,9 @@ func (h *Host) context(ctx context.Context, e *agent.Context) error {
 
 func (h *Host) contextWithSystem(ctx context.Context, e *agent.ContextWithSystem) error {
 	given := slices.Insert(withoutSystem(e.Messages), 0, llm.NewMessage(llm.RoleSystem, llm.Text(e.System)))
-	var outcome rewritten
-	if err := h.emit(ctx, e.EventName(), agent.Context{Messages: given}, &outcome); err != nil {
-		return err
-	}
-	messages, err := outcome.resolve(given)
+	messages, system, err := h.rewrite(ctx, e.EventName(), given)
 	if err == nil {
-		e.System, e.Messages = outcome.System, messages
+		e.System, e.Messages = system, messages
 	}
 	return err
 }

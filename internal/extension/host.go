@@ -62,6 +62,8 @@ type Host struct {
 	outbox outbox
 	calls  sync.Map // the id of a running call of an extension's tool, to its *toolCall
 	follow sync.Once
+	// histories maps a context event's name to the messages that the VM holds for it, each to its index.
+	histories sync.Map
 
 	mu         sync.Mutex
 	infos      []Info

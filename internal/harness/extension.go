@@ -63,6 +63,13 @@ func (h *Harness) LoadExtensions(ctx context.Context) error {
 		}
 		return h.Project.addResources(ctx, found)
 	})
+	// The built-in tools hide keys themselves. An extension's tool or handler can read them, and need not.
+	agent.Last(&h.Hooks, func(_ context.Context, e *agent.ToolResult) error {
+		for i, block := range e.Content {
+			e.Content[i].Text = h.Project.Secrets.Mask(block.Text)
+		}
+		return nil
+	})
 	agent.Last(&h.Hooks, func(context.Context, *agent.Start) error {
 		h.extensions.latest.Store(h.current())
 		return nil

@@ -90,6 +90,8 @@ func (vm *VM) serve(args []any) (any, error) {
 		if replies := vm.forget(id); replies != nil {
 			replies <- reply{data, kind == "return"}
 		}
+	case "check":
+		vm.post(message{kind: kind})
 	case "relieve":
 		vm.relieve()
 		return vm.tooLarge(), nil

@@ -31,6 +31,7 @@ func (vm *VM) run() error {
 	}
 	defer engine.Close()
 	engine.SetMemoryLimit(uintptr(vm.limits.Memory))
+	trackRejections(engine)
 	vm.engine, vm.watchdog = engine, newWatchdog(vm.limits.Spin, engine.Interrupt)
 	defer context.AfterFunc(vm.ctx, engine.Interrupt)()
 	if err := vm.boot(); err != nil {

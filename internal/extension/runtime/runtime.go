@@ -59,11 +59,11 @@ func Provided(specifier string) string {
 		return "modules/typebox-compile"
 	}
 	switch name := strings.TrimPrefix(specifier, "node:"); name {
-	case "buffer", "events", "path", "stream", "string_decoder":
+	case "events", "path", "stream", "string_decoder":
 		return "lib/" + name
 	case "path/posix":
 		return "lib/path"
-	case "child_process", "crypto", "fs", "fs/promises", "module", "os", "process", "readline", "timers/promises", "url", "util":
+	case "buffer", "child_process", "crypto", "fs", "fs/promises", "module", "os", "process", "readline", "timers/promises", "url", "util":
 		return "node/" + strings.ReplaceAll(name, "/", "-")
 	}
 	return ""

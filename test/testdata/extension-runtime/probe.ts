@@ -127,6 +127,11 @@ const probes = (pi) => ({
 		const pieces = [...new TextEncoder().encode("a😀é")].map((byte) => decoder.decode(new Uint8Array([byte]), { stream: true }));
 		return [pieces, btoa("\xff\0"), atob("/wA="), Buffer.byteLength("😀"), Buffer.from("aGk=", "base64").toString()];
 	},
+	longTexts() {
+		const text = "é😀\0".repeat(300);
+		const bytes = Buffer.from(text);
+		return [bytes.toString() === text, bytes.toString("utf8", 2, 700).length, Buffer.byteLength(text), bytes.subarray(1).toString("base64", 1, 6), Buffer.isBuffer(bytes)];
+	},
 	hashes: () => [createHash("sha256").update("a").update(Buffer.from("b")).digest("hex"), createHash("md5").digest("base64url"), randomBytes(9).length, uuid(4).test(randomUUID()), uuid(7).test(uuidv7())],
 	locations: () => [fileURLToPath(import.meta.url) === __filename, fileURLToPath(pathToFileURL("/a b/c#d")), new URL("../x?q=1 2", "https://e.test/a/b/").href, new URLSearchParams({ a: "b&c" }).toString()],
 	cloning() {

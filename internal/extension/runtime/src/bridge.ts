@@ -73,12 +73,31 @@ export function start<R = void, P = never>(name: string, args?: unknown, options
 /** Runs a callback that nobody awaits, and reports its failure. */
 export function detached(callback: () => unknown): void {
 	try {
-		const result = callback();
-		if (result instanceof Promise) result.catch((error) => trouble.uncaught(error));
+		callback();
 	} catch (error) {
 		trouble.uncaught(error);
 	}
 }
+
+/** The promises that are rejected and have no handler yet. They get until the next turn of the loop. */
+const unhandled = new Set<Promise<unknown>>();
+let checking = false;
+
+function checkRejections(): void {
+	checking = false;
+	for (const promise of [...unhandled]) promise.catch(trouble.uncaught);
+}
+
+Object.defineProperties(globalThis, {
+	__handled: { set: (promise: Promise<unknown>) => void unhandled.delete(promise) },
+	__rejected: {
+		set(promise: Promise<unknown>) {
+			unhandled.add(promise);
+			if (!checking) __send("check", 0, "", "");
+			checking = true;
+		},
+	},
+});
 
 async function serve(id: number, name: string, data: string): Promise<void> {
 	const state: { controller?: AbortController } = {};
@@ -108,6 +127,8 @@ export function receive(kind: string, id: number, name: string, data: string): v
 		case "reject":
 			pending.get(id)?.[kind](decode(data));
 			return void pending.delete(id);
+		case "check":
+			return checkRejections();
 		case "overrun":
 			return trouble.overrun(name, data);
 	}

@@ -1,7 +1,7 @@
 // The globals of Node and the web. Each loads its module when it is first read.
 
 const modules: Record<string, string[]> = {
-	"./lib/buffer": ["Buffer"],
+	"./node/buffer": ["Buffer"],
 	"./lib/url": ["URL", "URLSearchParams"],
 	"./node/process": ["process"],
 	"./web/abort": ["AbortController", "AbortSignal", "DOMException"],

@@ -15,7 +15,6 @@ export function createHash(algorithm: string) {
 		},
 		digest(encoding?: BufferEncoding): string | Buffer {
 			const base64 = call<string>("crypto.digest", { algorithm: hashName(algorithm), parts });
-			if (encoding === "base64url") return base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 			if (encoding === "hex") return Uint8Array.fromBase64(base64).toHex();
 			return encoding ? toBuffer(base64).toString(encoding) : toBuffer(base64);
 		},

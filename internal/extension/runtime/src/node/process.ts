@@ -48,6 +48,11 @@ const process = {
 	uptime: () => (Date.now() - started) / 1000,
 	nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]) => queueMicrotask(() => callback(...args)),
 	emitWarning: (warning: unknown) => console.warn(warning),
+	hrtime: refuse("hrtime", "use performance.now()"),
+	memoryUsage: refuse("memoryUsage", "pcop limits the memory itself"),
+	get stdin(): never {
+		return refuse("stdin", "ask with ctx.ui")();
+	},
 	exit: refuse("exit", "call ctx.shutdown()"),
 	chdir: refuse("chdir", "pass cwd to the call that needs it"),
 	kill: refuse("kill", "call kill() on the child that spawn returned"),

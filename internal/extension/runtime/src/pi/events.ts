@@ -70,15 +70,15 @@ async function boundary(round: Round<Events["agent_before_settle"][0], Events["a
 	return { entries: event.entries, continue: event.continue };
 }
 
-/** A message that no handler changed goes back as its index, so that Go keeps its own. */
 async function rewrite(round: Round<{ messages: AgentMessage[] }, { messages?: AgentMessage[] }>) {
 	const { event } = round;
-	const indexes = new Map(event.messages.map((message, index) => [JSON.stringify(message), index]));
+	const history = (require("./history") as typeof import("./history")).receive(round.type, event.messages);
+	event.messages = history.messages;
 	await round.run(({ messages }) => {
 		if (messages && !Array.isArray(messages)) throw new TypeError("messages must be an array");
 		event.messages = messages ?? event.messages;
 	});
-	return event.messages.map((message) => indexes.get(JSON.stringify(message)) ?? message);
+	return event.messages.map(history.pack);
 }
 
 function systemText({ content, sections = {} }: SystemMessage): string[] {
@@ -161,7 +161,9 @@ const rules: Rules = {
 		return { message: changed(event.message) };
 	},
 
-	context: async (round) => ({ messages: await rewrite(round) }),
+	async context(round) {
+		return { messages: await rewrite(round) };
+	},
 
 	async context_with_system(round) {
 		const messages = await rewrite(round);
