@@ -39,7 +39,7 @@ func TestABurstKilledAtRandomMomentsIsResumedExactly(t *testing.T) {
 	user.GitInit()
 
 	seed, _ := strconv.ParseUint(os.Getenv("PCOP_SEED"), 10, 64)
-	random, args := rand.New(rand.NewPCG(seed, 4)), append(burstArgs, "-c", "8")
+	random, args := rand.New(rand.NewPCG(seed, 4)), slices.Concat(burstArgs, []string{"-c", "8"})
 	finishedBy := map[string]int{} // the requests made when each file was first known to be done
 	for range kills {
 		mu.Lock()

@@ -13,6 +13,7 @@ import (
 	"pcop/internal/fault"
 	"pcop/internal/focus"
 	"pcop/internal/harness"
+	"pcop/internal/job"
 	"pcop/internal/ledger"
 	"pcop/internal/sandbox"
 	"pcop/internal/session"
@@ -116,6 +117,9 @@ func (a *app) openProject(ctx context.Context, dir string, opts *agentOptions, f
 	options.Extensions = extensionOptions(opts, front)
 	if opts.agentDir != "" {
 		options.Env = []string{"PI_CODING_AGENT_DIR=" + a.dirs.Pi}
+	}
+	if err := job.Delegate(user, &options); err != nil {
+		return nil, err
 	}
 	mode := sandbox.Off
 	if opts.readOnly || opts.allowWrite != nil {

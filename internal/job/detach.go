@@ -64,7 +64,7 @@ func (j *Job) watch(stop context.CancelCauseFunc) (end func()) {
 			}
 			if now := j.progress.snapshot(); now.LastActivity.After(saved) {
 				saved = now.LastActivity
-				_ = j.record.writeJSON(progressFile, now, false) // it is only for show
+				_ = j.record.writeJSON(progressFile, now) // it is only for show
 			}
 		}
 	}()

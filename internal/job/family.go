@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"pcop/internal/fault"
+	"pcop/internal/harness"
+	"pcop/internal/ledger"
 )
 
 const (
@@ -50,7 +52,20 @@ func (r *Record) family(budgetUSD float64) Family {
 	return family
 }
 
-func (f Family) environ() []string {
+// Delegate charges a project to the job whose command started this process, if
+// one did. It is for work that is no job itself, such as "pcop -p".
+func Delegate(user *harness.User, options *harness.ProjectOptions) error {
+	parent, err := inheritedFamily()
+	if parent != nil {
+		parent.Depth++
+		parent.join(user, options)
+	}
+	return err
+}
+
+// join charges a project to the family, and passes the family on to its commands.
+func (f Family) join(user *harness.User, options *harness.ProjectOptions) {
 	value, _ := json.Marshal(f) // the budget is known to be finite
-	return []string{familyVariable + "=" + string(value)}
+	options.Env = append(options.Env, familyVariable+"="+string(value))
+	options.Terms = ledger.Terms{Job: f.Job, Began: f.Began, JobUSD: f.BudgetUSD, DayUSD: user.Config.Budget.Day}
 }

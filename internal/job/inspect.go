@@ -51,9 +51,9 @@ func (r *Record) Result() (*Result, error) {
 // errDied quotes the last words of a detached job, which nobody else has seen.
 func (r *Record) errDied() error {
 	const room = 400
-	message := "the job's process died"
+	message := "the job's process ended and left no result"
 	if output, _ := os.ReadFile(r.path(outputFile)); len(output) > 0 {
-		message += " after it said: " + text.Line(text.Tail(string(output), room), room)
+		message += "; it last said: " + text.Line(text.Tail(string(output), room), room)
 	}
 	return &fault.Error{Reason: fault.Interrupted, Err: errors.New(message), Signal: syscall.SIGKILL}
 }

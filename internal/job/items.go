@@ -125,7 +125,8 @@ func (j *Job) workable(files []string, work Work) ([]string, error) {
 	isOutput := outputsOf(work.Burst.Values.Text(work.Burst.Out), files)
 	skipped, seen := map[string][]string{}, map[string]bool{}
 	files = slices.DeleteFunc(files, func(file string) bool {
-		why, target := "", paths.Real(j.abs(file))
+		var why string
+		target := paths.Real(j.abs(file))
 		switch {
 		case seen[target]:
 			why = "the same as another, through a link"

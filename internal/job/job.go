@@ -34,7 +34,6 @@ import (
 	"pcop/internal/harness"
 	"pcop/internal/job/engine"
 	"pcop/internal/job/native"
-	"pcop/internal/ledger"
 	"pcop/internal/paths"
 	"pcop/internal/shell"
 	"pcop/internal/text"
@@ -152,11 +151,11 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	family := j.record.family(cmp.Or(spec.BudgetUSD, user.Config.Budget.Job))
 	j.progress.now.BudgetUSD = family.BudgetUSD
 	options := harness.ProjectOptions{
-		Dir: spec.Dir, Sandbox: spec.Sandbox, AllowWrite: spec.AllowWrite, Env: family.environ(),
+		Dir: spec.Dir, Sandbox: spec.Sandbox, AllowWrite: spec.AllowWrite,
 		Extensions: harness.ExtensionOptions{Named: spec.Extensions, OnlyNamed: spec.NoExtensions},
-		Terms:      ledger.Terms{Job: family.Job, Began: family.Began, JobUSD: family.BudgetUSD, DayUSD: user.Config.Budget.Day},
 		Warn:       func(warning string) { j.progress.announce(EventWarning, "", warning) },
 	}
+	family.join(user, &options)
 	if spec.Approve {
 		options.Trust.Flag = trust.Trusted
 	}
@@ -214,8 +213,9 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 			spent := j.cost()
 			j.progress.update(func(s *Snapshot) { s.CostUSD = spent })
 		}
-		var first sync.WaitGroup
-		first.Go(j.firstScan) // beside the first request
+		var first sync.WaitGroup // beside the first request
+		first.Go(j.firstScan)
+		first.Go(func() { _ = j.record.flush() }) // a disk that fails this fails the first write too
 		err = j.program.Run(ctx, j, result)
 		first.Wait()
 	}

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"pcop/internal/fault"
 	"pcop/internal/paths"
 	"pcop/internal/text"
@@ -157,7 +155,7 @@ func (r *Record) create() error {
 
 // save stores the record for a new run, and clears away the end of the last one.
 func (r *Record) save() error {
-	if err := r.writeJSON(recordFile, r, true); err != nil {
+	if err := r.writeJSON(recordFile, r); err != nil {
 		return err
 	}
 	for _, file := range []string{resultFile, cancelFile, progressFile} {
@@ -168,16 +166,22 @@ func (r *Record) save() error {
 	return nil
 }
 
-func (r *Record) saveResult(result *Result) error { return r.writeJSON(resultFile, result, false) }
-
-// writeJSON replaces a file in one step. Only a durable one waits for the disk.
-func (r *Record) writeJSON(file string, value any, durable bool) error {
-	data, err := json.MarshalIndent(value, "", " ")
+// flush makes the record outlast a loss of power.
+func (r *Record) flush() error {
+	file, err := os.Open(r.path(recordFile))
 	if err != nil {
 		return err
 	}
-	if durable {
-		return renameio.WriteFile(r.path(file), data, 0o600, renameio.WithTempDir(r.path()))
+	return errors.Join(file.Sync(), file.Close())
+}
+
+func (r *Record) saveResult(result *Result) error { return r.writeJSON(resultFile, result) }
+
+// writeJSON replaces a file in one step.
+func (r *Record) writeJSON(file string, value any) error {
+	data, err := json.MarshalIndent(value, "", " ")
+	if err != nil {
+		return err
 	}
 	temp := r.path(file + ".new")
 	if err := os.WriteFile(temp, data, 0o600); err != nil {

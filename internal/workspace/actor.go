@@ -22,7 +22,7 @@ const (
 )
 
 // ErrProtected is in the chain of the error for a write to a protected path.
-var ErrProtected = errors.New("protected")
+var ErrProtected = errors.New("it is protected, and must stay as it is")
 
 // An Actor is one piece of work in a [Tree]. It is safe for concurrent use.
 type Actor struct {
@@ -72,12 +72,9 @@ func (a *Actor) BeginWrite(file string) (end func() error, err error) {
 	if slices.Contains(strings.Split(p, "/"), paths.Workspace) {
 		return func() error { return nil }, nil
 	}
-	if a.protects(p) {
-		return nil, fmt.Errorf("%s is %w and must stay as it is", p, ErrProtected)
-	}
 	s, touched, err := a.openWrite(p)
 	if err != nil {
-		return nil, fmt.Errorf("saving the old content of %s: %w", p, err)
+		return nil, fmt.Errorf("preparing to write %s: %w", p, err)
 	}
 	end = t.ending(s, func() error { return t.syncPaths(s, touched...) })
 	if err := t.flush(); err != nil {
@@ -92,6 +89,9 @@ func (a *Actor) openWrite(p string) (s *span, touched []string, err error) {
 	t := a.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if a.protects(p) {
+		return nil, nil, ErrProtected
+	}
 	if !t.scanned || !t.watched(path.Dir(p)) {
 		if err := t.sync(nil); err != nil {
 			return nil, nil, err

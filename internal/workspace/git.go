@@ -123,12 +123,21 @@ func (r *repo) readIndex() index {
 
 // tracksBelow reports whether a folder holds a tracked file.
 func (r *repo) tracksBelow(dir string) bool {
+	return strings.HasPrefix(r.nextTracked(dir+"/"), dir+"/")
+}
+
+func (r *repo) tracks(file string) bool { return r.nextTracked(file) == file }
+
+// nextTracked returns the first tracked path that does not sort before p, or "".
+func (r *repo) nextTracked(p string) string {
 	if r == nil {
-		return false
+		return ""
 	}
-	list, prefix := r.firstIndex().files, dir+"/"
-	i, _ := slices.BinarySearchFunc(list, prefix, func(f indexed, p string) int { return strings.Compare(f.path, p) })
-	return i < len(list) && strings.HasPrefix(list[i].path, prefix)
+	list := r.firstIndex().files
+	if i, _ := slices.BinarySearchFunc(list, p, func(f indexed, p string) int { return strings.Compare(f.path, p) }); i < len(list) {
+		return list[i].path
+	}
+	return ""
 }
 
 // readStatus asks git which files it holds as they stand, but for its conversions.

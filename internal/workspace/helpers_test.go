@@ -62,7 +62,7 @@ func (p *project) open(watch bool) *project {
 	p.Helper()
 	tree, err := Open(Options{Root: p.root, Store: p.store})
 	p.must(err)
-	p.Cleanup(func() { tree.release() })
+	p.Cleanup(func() { _ = tree.release() })
 	if p.tree = tree; watch {
 		tree.looked = watchAfter + 1
 	}

@@ -13,7 +13,7 @@ import (
 // with what they can make again.
 var toolFolders = []string{"node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 
-// ignoreRules says which folders .gitignore files leave out.
+// ignoreRules says what .gitignore files leave out.
 type ignoreRules struct {
 	top      string   // the repository's top folder, or else the root
 	prefix   []string // the root's path below top
@@ -33,16 +33,18 @@ func newIgnoreRules(root string, git *repo) *ignoreRules {
 // forget has the rules read again when they are next needed.
 func (r *ignoreRules) forget() { clear(r.patterns) }
 
+// ignored reports whether a folder is left out of scans.
 func (r *ignoreRules) ignored(dir string) bool {
-	parts := slices.Concat(r.prefix, strings.Split(dir, "/"))
-	parent, base := parts[:len(parts)-1], parts[len(parts)-1]
-	if slices.Contains(toolFolders, base) {
-		return true
-	}
+	return slices.Contains(toolFolders, filepath.Base(dir)) || r.match(dir, true)
+}
+
+func (r *ignoreRules) match(p string, isDir bool) bool {
+	parts := slices.Concat(r.prefix, strings.Split(p, "/"))
+	parent := parts[:len(parts)-1]
 	// A pattern also matches all below what it names. Where the parent is watched
-	// in spite of one, its folders are too.
+	// in spite of one, all in it is too.
 	matcher := gitignore.NewMatcher(r.inside(parent))
-	return matcher.Match(parts, true) && (len(parent) == 0 || !matcher.Match(parent, true))
+	return matcher.Match(parts, isDir) && (len(parent) == 0 || !matcher.Match(parent, true))
 }
 
 // inside returns the patterns that hold in a folder, weakest first.

@@ -27,7 +27,7 @@ type extent struct{ offset, size int64 }
 const sizeBytes = 8
 
 // errSource marks a failure to read what was to be stored, as against a failure to store it.
-var errSource = errors.New("cannot read the file")
+var errSource = errors.New("its content cannot be read")
 
 // load indexes the pack's file, if there is one, up to the first torn content.
 func (p *pack) load() error {

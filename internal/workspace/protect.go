@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 
 	"pcop/internal/focus"
@@ -18,7 +20,16 @@ type Breach struct {
 }
 
 func (a *Actor) protects(p string) bool {
-	return a.protect.Match(a.tree.abs(p)) || a.tree.repo.isControl(a.tree.abs(p))
+	t := a.tree
+	return a.protect.Match(t.abs(p)) && !t.isByproduct(p, a.protect) || t.repo.isControl(t.abs(p))
+}
+
+// isByproduct reports whether a file is ignored, and protected only because all
+// in its folder is. Building the tests in a protected folder makes such files.
+func (t *Tree) isByproduct(p string, protect *focus.Matcher) bool {
+	const anyName = "\x00"
+	return !filepath.IsAbs(p) && protect.Match(t.abs(path.Join(path.Dir(p), anyName))) &&
+		t.firstRules.match(p, false) && !t.repo.tracks(p)
 }
 
 // Enforce restores the protected paths that actors have changed, added or
@@ -93,6 +104,7 @@ func (t *Tree) watchProtected(protect *focus.Matcher) {
 	for p, e := range t.entries {
 		if e.Stamp.isFile() && protect.Match(t.abs(p)) {
 			t.loose[p] = true
+			t.isByproduct(p, protect) // reads the rules before a command can add to them
 		}
 	}
 	t.guarded[protect.String()] = true

@@ -68,14 +68,15 @@ type Tree struct {
 	scanner
 	gitAtWork sync.WaitGroup
 
-	scanned   bool // the first scan is done
-	secured   bool // every file's content can be had again
-	unsaved   []string
-	spans     []*span // open, oldest first
-	lastSpan  int
-	stopPulse chan struct{}
-	breaches  map[string]*Actor // protected paths that were changed and not yet restored
-	guarded   map[string]bool   // the protected scopes that scans cover
+	scanned    bool // the first scan is done
+	secured    bool // every file's content can be had again
+	unsaved    []string
+	spans      []*span // open, oldest first
+	lastSpan   int
+	stopPulse  chan struct{}
+	breaches   map[string]*Actor // protected paths that were changed and not yet restored
+	guarded    map[string]bool   // the protected scopes that scans cover
+	firstRules *ignoreRules      // never read a second time
 }
 
 // Open returns the Tree kept in a store, which it creates if need be. If the
@@ -87,6 +88,7 @@ func Open(opts Options) (*Tree, error) {
 	}
 	root := paths.Real(opts.Root)
 	t := &Tree{store: opts.Store, repo: findRepo(root), breaches: map[string]*Actor{}, guarded: map[string]bool{}}
+	t.firstRules = newIgnoreRules(root, t.repo)
 	t.scanner = newScanner(root, t.repo, append([]string{opts.Store}, opts.Skip...))
 
 	logPath := filepath.Join(opts.Store, logFile)

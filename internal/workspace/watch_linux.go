@@ -89,7 +89,7 @@ func (w *watcher) drain() (dirty []string, complete bool) {
 
 func (w *watcher) close() {
 	if w.dirs != nil {
-		go unix.Close(w.fd) //nolint:errcheck // the kernel takes milliseconds over it, and nothing was written
+		go unix.Close(w.fd) // the kernel takes milliseconds over it, and nothing was written
 	}
 	w.dirs, w.gaveUp = nil, true
 }

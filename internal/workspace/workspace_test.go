@@ -197,6 +197,9 @@ func TestProtectedPathsAreRestored(t *testing.T) {
 		"rm -r tests":                                 {"tests/a"},
 		"echo skip >tests/conftest":                   {"tests/conftest"},
 		"ln tests/a ../hard$$; echo weak >../hard$$":  {"tests/a"},
+		"echo built >tests/a.o":                       nil,
+		"echo skip | tee -a .gitignore >tests/skip":   {"tests/skip"},
+		"echo leaked >keys.o":                         {"keys.o"},
 		"echo weak >vendor/lib":                       {"vendor/lib"},
 		"echo evil >.git/hooks/pre-commit":            {".git/hooks/pre-commit"},
 		"git config core.pager evil":                  {".git/config"},
@@ -205,9 +208,9 @@ func TestProtectedPathsAreRestored(t *testing.T) {
 		"mv tests/a b; mv b tests/a":                  nil,
 	} {
 		t.Run(script, func(t *testing.T) {
-			p := newProject(t, "mkdir tests vendor; echo vendor/ >.gitignore; echo 1 | tee code tests/a vendor/lib; git init -q; mkdir -p .git/hooks").open(true)
-			a := p.tree.Actor("job", p.globs("code"), p.globs("tests", "vendor/**"))
-			const guarded = "cat tests/* vendor/*; ls .git/hooks; git config core.pager || git config core.hooksPath || :"
+			p := newProject(t, "mkdir tests vendor; printf 'vendor/\\n*.o\\n' >.gitignore; echo 1 | tee keys.o code tests/a vendor/lib; git init -q; mkdir -p .git/hooks").open(true)
+			a := p.tree.Actor("job", p.globs("code"), p.globs("tests", "vendor/**", "keys.*"))
+			const guarded = "cat keys.o tests/a vendor/*; ls .git/hooks tests | grep -v a.o; git config core.pager || git config core.hooksPath || :"
 			before := p.sh(guarded)
 			p.command(a, script)
 			breach, err := a.Enforce()
