@@ -86,7 +86,10 @@ func (a *app) withResult(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (a *app) wantsJSON() bool { return a.asJSON || !isTerminal(a.stdout) }
+// wantsJSON reports whether results are for a program. PCOP_OUTPUT=text says that people read a pipe, as a CI log.
+func (a *app) wantsJSON() bool {
+	return a.asJSON || !isTerminal(a.stdout) && os.Getenv("PCOP_OUTPUT") != "text"
+}
 
 // printResult prints result as JSON, or lets forPeople describe it.
 func (a *app) printResult(result any, forPeople func(io.Writer)) error {

@@ -31,7 +31,7 @@ func newProgressLines(w io.Writer, unlimited bool) *progressLines {
 	return &progressLines{w: w, unlimited: unlimited}
 }
 
-func (p *progressLines) show(e job.Event, now job.Snapshot) {
+func (p *progressLines) Show(e job.Event, now job.Snapshot) {
 	about := e.Name + ": "
 	if e.Name == now.Kind || e.Name == "" {
 		about = ""
@@ -85,4 +85,4 @@ func (p *progressLines) write(limit int, format string, args ...any) bool {
 	return true
 }
 
-func (p *progressLines) close() {}
+func (p *progressLines) Close() {}

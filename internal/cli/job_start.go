@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"pcop/internal/display"
 	"pcop/internal/fault"
 	"pcop/internal/job"
 	"pcop/internal/meta"
@@ -19,15 +20,6 @@ func jobPrograms() map[string]func(job.Spec) (job.Program, error) {
 	}
 }
 
-// A jobDisplay shows a job's progress on stderr.
-type jobDisplay interface {
-	show(job.Event, job.Snapshot)
-	// close ends the display, so that the result can be printed.
-	close()
-}
-
-func (a *app) newJobDisplay() jobDisplay { return newProgressLines(a.stderr, isTerminal(a.stderr)) }
-
 // startJob applies the flags to a new job's spec, and runs it as they say.
 func (a *app) startJob(ctx context.Context, spec job.Spec, flags *jobFlags) error {
 	spec.Dir = flags.cwd
@@ -40,8 +32,8 @@ func (a *app) launch(ctx context.Context, flags *jobFlags, prepare func(job.Opti
 	if flags.dryRun && flags.detach {
 		return fault.New(fault.Usage, "--dry-run and --detach do not go together").WithHint("give one of them")
 	}
-	display := a.newJobDisplay()
-	j, err := prepare(job.Options{Dirs: a.dirs, Progress: display.show, Programs: jobPrograms()})
+	progress := a.newJobDisplay()
+	j, err := prepare(job.Options{Dirs: a.dirs, Progress: progress.Show, Programs: jobPrograms()})
 	var result *job.Result
 	switch {
 	case err != nil:
@@ -52,11 +44,14 @@ func (a *app) launch(ctx context.Context, flags *jobFlags, prepare func(job.Opti
 	default:
 		result, err = j.Run(ctx)
 	}
-	display.close()
+	progress.Close()
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
 		return err
+	}
+	if screen, ok := progress.(*display.Screen); ok && !a.wantsJSON() {
+		result.Warnings = screen.Unnoted(result.Warnings)
 	}
 	return a.endWith(result, flags.full)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pcop/internal/chart"
+	"pcop/internal/display"
 	"pcop/internal/fault"
 	"pcop/internal/job"
 	"pcop/internal/paths"
@@ -92,7 +93,7 @@ func (a *app) listJobs(query jobQuery, all bool) error {
 	for _, r := range records {
 		row := jobRow{Job: r.ID, Kind: r.Spec.Kind, State: "unreadable", Started: r.Started.Truncate(time.Second), Title: r.Title()}
 		if result, err := r.Result(); err == nil {
-			row.State, row.CostUSD = jobState(result), result.CostUSD
+			row.State, row.CostUSD = display.State(result), result.CostUSD
 		}
 		if all {
 			row.Dir = text.Tail(a.dirs.Short(r.Spec.Dir), 120)
@@ -111,7 +112,7 @@ func (l jobList) describe(w io.Writer, width int) {
 	rows := [][]string{{"job", "kind", "state", "age", "cost", ""}}
 	for _, j := range l.Jobs {
 		about := text.Line(strings.TrimPrefix(j.Dir+": "+j.Title, ": "), max(width-otherColumns, 18))
-		rows = append(rows, []string{j.Job, j.Kind, j.State, roughly(time.Since(j.Started)), text.Dollars(j.CostUSD), about})
+		rows = append(rows, []string{j.Job, j.Kind, j.State, display.Roughly(time.Since(j.Started)), text.Dollars(j.CostUSD), about})
 	}
 	chart.Table(w, "lllrrl", rows)
 	if l.Omitted > 0 {
@@ -156,11 +157,11 @@ func (a *app) jobsDiffCommand() *cobra.Command {
 		if len(omitted) > 0 {
 			a.notify(fmt.Sprintf("the patch lacks %s outside the project or too large to keep, such as %s", text.Count(len(omitted), "file"), omitted[0]))
 		}
-		shown := patch.String()
 		if isTerminal(a.stdout) {
-			shown = text.Plain(shown)
+			writeLines(a.stdout, display.For(a.stdout).Diff(patch.String()))
+			return err
 		}
-		_, writeErr := io.WriteString(a.stdout, shown)
+		_, writeErr := io.WriteString(a.stdout, patch.String())
 		return cmp.Or(err, writeErr)
 	})
 }
@@ -176,7 +177,9 @@ func (a *app) jobsWaitCommand() *cobra.Command {
 		return err
 	})
 	return a.aboutJob(a.withJobQuery(cmd, &query), &query, func(ctx context.Context, record *job.Record) error {
-		result, err := record.Wait(ctx, timeout, nil)
+		progress := a.newJobDisplay()
+		result, err := record.Wait(ctx, timeout, func(now job.Snapshot) { progress.Show(job.Event{Kind: job.EventActivity}, now) })
+		progress.Close()
 		if err != nil {
 			return err
 		}

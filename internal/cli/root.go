@@ -35,6 +35,7 @@ func (a *app) groups() []group {
 			a.cacheClearCommand(),
 		}},
 		{"Set-up", []*cobra.Command{
+			a.demoCommand(),
 			a.modelsCommand(),
 			a.extCommand(),
 			a.initCommand(),

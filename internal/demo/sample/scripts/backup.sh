@@ -1,0 +1,3 @@
+#!/bin/sh
+day=`date +%F`
+tar -czf "orders-$day.tgz" orders

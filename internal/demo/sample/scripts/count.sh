@@ -1,0 +1,3 @@
+#!/bin/sh
+open=`ls orders | wc -l`
+echo "$open open orders"

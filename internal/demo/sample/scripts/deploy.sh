@@ -1,0 +1,3 @@
+#!/bin/sh
+release=`basename \`pwd\``
+echo "deploying $release"

@@ -1,0 +1,4 @@
+#!/bin/sh
+total=`sh price.sh "$1"`
+day=`date +%F`
+echo "$day: you owe $total"
