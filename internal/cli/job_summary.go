@@ -26,17 +26,21 @@ func (a *app) newJobDisplay() jobDisplay {
 
 // describeJob writes a result for people.
 func (a *app) describeJob(w io.Writer, r *job.Result) {
-	var stats []workspace.FileStat
-	if len(r.FilesModified) > 0 {
-		record, err := job.In(a.dirs).Find(r.Job, "")
-		if err == nil {
-			stats, err = record.Diffstat()
-		}
-		if err != nil {
-			a.notify(err.Error())
-		}
+	writeLines(w, display.For(a.stdout).Summary(r, a.diffstat(r)))
+}
+
+func (a *app) diffstat(r *job.Result) (stats []workspace.FileStat) {
+	if len(r.FilesModified) == 0 {
+		return nil
 	}
-	writeLines(w, display.For(a.stdout).Summary(r, stats))
+	record, err := job.In(a.dirs).Find(r.Job, "")
+	if err == nil {
+		stats, err = record.Diffstat()
+	}
+	if err != nil {
+		a.notify(err.Error())
+	}
+	return stats
 }
 
 func writeLines(w io.Writer, lines []string) {

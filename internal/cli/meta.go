@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pcop/internal/agent"
+	"pcop/internal/display"
 	"pcop/internal/fault"
 	"pcop/internal/harness"
 	"pcop/internal/job"
@@ -74,11 +75,11 @@ func (a *app) metaSlashCommand(opts *agentOptions) harness.Command {
 		if err != nil {
 			return "", err
 		}
-		var summary strings.Builder
-		if a.describeWork(&summary, result); result.Error != "" {
+		if result.Error != "" { // the conversation shows it as its own
 			err = fault.New(result.Reason, "%s", result.Error).WithHint("%s", result.Hint)
+			result.Error, result.Hint = "", ""
 		}
-		return strings.TrimSpace(summary.String()), err
+		return strings.Join(display.Style{Width: a.width()}.Summary(result, a.diffstat(result)), "\n"), err
 	}
 	return harness.Command{Name: meta.Kind, Description: "Have a model write and test an extension", ArgumentHint: "DESCRIPTION", Run: run}
 }

@@ -64,8 +64,9 @@ func (r *run) pass(ctx context.Context) (sentBack []*state, stopped *state) {
 				work := b.work(s, st.feedback)
 				st.phase, running = active, running+1
 				go func() {
-					st.err = b.err
-					if b.err == nil {
+					if b.err != nil {
+						st.last, st.err = job.Outcome{Status: job.Pending}, b.err
+					} else {
 						st.attempt(ctx, work)
 					}
 					ended <- st

@@ -61,7 +61,7 @@ func (st *state) attempt(ctx context.Context, work job.Work) {
 			st.replayed = recorded.Status == job.Done
 			outcome, err := st.job.Do(ctx, name, work)
 			if work.Burst != nil {
-				if outcome.Response = responseOf(outcome.Items); outcome.Items == nil && fault.ReasonOf(err) == fault.Usage {
+				if outcome.Response = responseOf(outcome.Items); len(outcome.Items) == 0 && fault.ReasonOf(err) == fault.Usage {
 					err = fault.New(fault.Rejected, "%w", err) // it has no files, but earlier stages have spent
 				}
 			}
@@ -99,7 +99,7 @@ func isVerdict(reason fault.Reason) bool {
 // goesBack counts a failure, and reports whether on_fail takes it. A job that
 // is resumed with its retries spent goes back, and gets as many again.
 func (st *state) goesBack(retries int) bool {
-	if st.stage.back == nil || st.last.Status == job.Pending || st.runs == 0 || !isVerdict(fault.ReasonOf(st.err)) {
+	if st.stage.back == nil || st.last.Status == job.Pending || !isVerdict(fault.ReasonOf(st.err)) {
 		return false
 	}
 	st.failures++
