@@ -104,7 +104,7 @@ func TestLiveDisplay(t *testing.T) {
 	if regexp.MustCompile(`\x1b\[[\d;]*m`).MatchString(wait.seen.String()) {
 		t.Errorf("colour in spite of NO_COLOR: %q", wait.seen.String())
 	}
-	for line := range strings.Lines(ansi.Strip(wait.seen.String())) {
+	for _, line := range strings.Split(ansi.Strip(wait.seen.String()), "\r") {
 		if ansi.StringWidth(line) > 32 {
 			t.Errorf("wider than the terminal: %q", line)
 		}

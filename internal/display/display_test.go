@@ -25,14 +25,14 @@ func TestLive(t *testing.T) {
 	start := time.Unix(0, 0)
 	snap := job.Snapshot{
 		Kind: "burst", Started: start, CostUSD: 0.25, BudgetUSD: 5,
-		Items: job.Counts{Changed: 19, Failed: 1, Pending: 20}, Carried: 10, // ten items in this run's 30 seconds
+		Items: job.Counts{Changed: 19, Failed: 1, Pending: 20}, Carried: 10, // ten items and four halves in this run's 30 seconds
 		Workers: []job.Worker{
 			{Name: "src/a.ts", Activity: "thinking", Since: start},
 			{Name: "日本.ts", Activity: "check: tsc", Since: start.Add(25 * time.Second)}, {}, {},
 		},
 	}
 	want(t, Style{Width: 53}.Live(snap, start.Add(30*time.Second), 5), `
-⠋ burst · $0.25 of $5.00 · 0:30 · about 60s left
+⠋ burst · $0.25 of $5.00 · 0:30 · about 0:45 left
   ██████████░░░░░░░░░░ 20/40 files, 1 failed
   src/a.ts  0:30  thinking
   日本.ts   0:05  check: tsc

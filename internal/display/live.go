@@ -29,7 +29,7 @@ func (s Style) Live(snap job.Snapshot, now time.Time, height int) []string {
 	}
 	facts := []string{head, spend, clock(elapsed)}
 	if left, ok := timeLeft(snap, elapsed); ok {
-		facts = append(facts, "about "+Roughly(max(left.Round(time.Second), time.Second))+" left")
+		facts = append(facts, "about "+clock(max(left.Round(time.Second), time.Second))+" left")
 	}
 	lines := s.facts(facts...)
 	if snap.Items.Total() > 0 {
@@ -39,13 +39,14 @@ func (s Style) Live(snap job.Snapshot, now time.Time, height int) []string {
 	return s.clip(lines[:max(min(len(lines), height), 0)])
 }
 
-// timeLeft goes by the pace of the items that this run has ended.
+// timeLeft goes by the pace of the items that this run has ended. Those under way count as half done.
 func timeLeft(snap job.Snapshot, elapsed time.Duration) (time.Duration, bool) {
 	ended := snap.Items.Ended() - snap.Carried
 	if ended <= 0 || snap.Items.Pending == 0 {
 		return 0, false
 	}
-	return elapsed / time.Duration(ended) * time.Duration(snap.Items.Pending), true
+	begun := float64(min(len(snap.Workers), snap.Items.Pending)) / 2
+	return time.Duration(float64(elapsed) / (float64(ended) + begun) * (float64(snap.Items.Pending) - begun)), true
 }
 
 func clock(d time.Duration) string {

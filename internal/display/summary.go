@@ -178,7 +178,8 @@ func (s Style) remarks(r *job.Result) (lines []string) {
 		lines = append(lines, s.Wrap(Wary, text.Count(len(others), "file")+" changed meanwhile, not by this job, such as "+visible(others[0]))...)
 	}
 	if r.Deploy != "" {
-		lines = append(lines, s.Wrap(Normal, "Nothing loads the draft yet. Read "+visible(r.Draft)+", and enable it with: `"+visible(r.Deploy)+"`")...)
+		lines = append(lines, s.Wrap(Normal, "Nothing loads the draft yet. Read "+visible(r.Draft)+", and")...)
+		lines = append(lines, "enable it with: "+visible(r.Deploy)) // on one line, to be copied
 	}
 	if r.StallFile != "" {
 		lines = append(lines, s.Wrap(Normal, "Stall report: "+visible(r.StallFile))...)
