@@ -124,7 +124,7 @@ func hookTrials() map[string]extensionTrial {
 			Model: bashThenDone("ls"), Steps: hello, Want: []string{"tool_execution_start bash,ls,false\nui notify tool_call", "tool bash: marker"},
 		},
 		"tool_call": {
-			With: `pi.on("tool_call", (e) => { if (e.input.command === "echo no") return { block: true, reason: "Not that" }; e.input.command += " more" })`,
+			With:  `pi.on("tool_call", (e) => { if (e.input.command === "echo no") return { block: true, reason: "Not that" }; e.input.command += " more" })`,
 			Model: append(bashThenDone("echo no")[:1], bashThenDone("echo yes")...), Steps: hello,
 			Want: []string{"echo no,false\nui notify tool_execution_end Not that,true", "tool bash: yes more"},
 		},

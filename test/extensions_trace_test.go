@@ -202,13 +202,13 @@ func (d *rpcDriver) read() bool {
 func traceRecord(r gjson.Result) []string {
 	switch r.Get("type").Str {
 	case "extension_ui_request":
-		line := "ui " + r.Get("method").Str
-		for _, field := range strings.Fields("title message options placeholder prefill notifyType statusKey statusText widgetKey widgetLines widgetPlacement text") {
+		words := []string{"ui", r.Get("method").Str}
+		for field := range strings.FieldsSeq("title message options placeholder prefill notifyType statusKey statusText widgetKey widgetLines widgetPlacement text") {
 			for _, value := range r.Get(field).Array() {
-				line += " " + value.String()
+				words = append(words, value.String())
 			}
 		}
-		return []string{line}
+		return []string{strings.Join(words, " ")}
 	case "extension_error":
 		return []string{"failure in " + r.Get("event").Str + ": " + r.Get("error").Str}
 	case "tool_execution_end":
