@@ -20,7 +20,7 @@ const (
 	// checkOutputBytes is how much of the end of a check's output the model gets.
 	checkOutputBytes = 16 << 10
 	// checkRuns is how often checks are run in all, if protected files keep changing under them.
-	checkRuns = 3
+	checkRuns = 10
 )
 
 // judge decides whether the model's last reply finishes the task.
@@ -91,7 +91,11 @@ func (t *task) enforce() (failure *setback, disturbed bool, err error) {
 			WithHint("make sure that they are as you want them")
 	case len(breach.Own) > 0:
 		names := listOf(t.job.record.namesOf(breach.Own))
-		t.job.Warn("%s changed protected files, which were restored: %s", t.label, names)
+		who := t.label
+		if t.family != "" { // of those whose commands ran together, any may have
+			who = "a worker"
+		}
+		t.job.Warn("%s changed protected files, which were restored: %s", who, names)
 		failure = &setback{
 			err:      fault.New(fault.CheckFailed, "protected files were changed, and have been restored: %s", names),
 			feedback: fmt.Sprintf(breachMessage, names),
@@ -158,7 +162,7 @@ func (t *task) runCommand(ctx context.Context, command shell.Command, limits san
 		return nil, err
 	}
 	command.Timeout = t.work.timeout()
-	task := t.shellTask(true)
+	task := t.shellTask(t.actor.BeginCheck)
 	task.Limits = limits
 	result, err := t.job.project.Shell.For(task).Run(ctx, command)
 	switch {

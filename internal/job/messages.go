@@ -19,7 +19,7 @@ const (
 	cutShortMessage   = "You were stopped: %v. See where the work stands, and go on in smaller steps."
 	outageMessage     = "The provider was out of service for a while. Go on."
 	protectedMessage  = "You changed nothing, and %s must stay as it is. Do the task another way."
-	breachMessage     = "You changed protected files, and they have been restored: %s. Do the task without changing them."
+	breachMessage     = "Protected files changed while a command of yours ran, and have been restored: %s. Do the task without changing them."
 	mustFailMessage   = "The check passes, but at this point it must fail. Make it fail for the reason that the task gives."
 	repairMessage     = "This was done to each of many files, one at a time:\n\n%s\n\nRepair what that broke, within those files.\n\n%s"
 

@@ -26,13 +26,14 @@ func (t *task) BeginWrite(path string) (func() error, error) {
 	return t.orStop(end, err)
 }
 
-// shellTask has each command recorded before it starts. One that cannot write need not be tracked.
-func (t *task) shellTask(mayWrite bool) shell.Task {
+// shellTask has each command recorded before it starts, and tracked with begin
+// unless that is nil.
+func (t *task) shellTask(begin func() (func() error, error)) shell.Task {
 	return shell.Task{Before: func(process shell.Process) (func() error, error) {
-		if err := t.job.journal.append(entry{Command: &process}); err != nil || !mayWrite {
+		if err := t.job.journal.append(entry{Command: &process}); err != nil || begin == nil {
 			return nil, t.stopOn(err)
 		}
-		end, err := t.actor.BeginCommand()
+		end, err := begin()
 		t.job.warnOfUnsaved()
 		return t.orStop(end, err)
 	}}

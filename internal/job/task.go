@@ -109,9 +109,13 @@ func (t *task) open(ctx context.Context) (engine.Conversation, engine.Message, e
 		return nil, engine.Message{}, err
 	}
 	t.outcome.Model, t.outcome.EscalatedFrom, t.outcome.Transcript = model.String(), "", t.transcript()
+	track := t.actor.BeginCommand
+	if t.work.ReadOnly { // the sandbox keeps its commands from writing
+		track = nil
+	}
 	options := engine.Task{
 		Model: model, Instructions: t.instructions(), Family: t.family, Scope: t.scope, FreezeGit: t.family != "",
-		Yolo: spec.Yolo, Shell: t.shellTask(!t.work.ReadOnly), Transcript: t.outcome.Transcript, Monitor: t,
+		Yolo: spec.Yolo, Shell: t.shellTask(track), Transcript: t.outcome.Transcript, Monitor: t,
 	}
 	message := engine.Message{Text: t.firstMessage(), File: t.attach}
 	if err := os.MkdirAll(filepath.Dir(options.Transcript), 0o700); err != nil {

@@ -44,7 +44,8 @@ type span struct {
 	Scope   *focus.Matcher `json:"scope,omitempty"`
 	Protect *focus.Matcher `json:"protect,omitempty"`
 
-	actor *Actor    // nil if a dead process opened it
+	actor *Actor // nil if a dead process opened it
+	check bool
 	until time.Time // set if a dead process opened it
 }
 
@@ -133,11 +134,17 @@ func (t *Tree) watchByName(p string) {
 
 // BeginCommand prepares for a command that the actor is about to run. Call end
 // once it has exited. After an error the command must not run.
-func (a *Actor) BeginCommand() (end func() error, err error) {
+func (a *Actor) BeginCommand() (end func() error, err error) { return a.beginCommand(false) }
+
+// BeginCheck is [Actor.BeginCommand] for a command that the user wrote, which
+// is the last to be suspected when a protected path changes.
+func (a *Actor) BeginCheck() (end func() error, err error) { return a.beginCommand(true) }
+
+func (a *Actor) beginCommand(check bool) (end func() error, err error) {
 	t := a.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s := &span{Owner: a.owner, Scope: a.scope, Protect: a.protect, actor: a}
+	s := &span{Owner: a.owner, Scope: a.scope, Protect: a.protect, actor: a, check: check}
 	if err = t.sync(nil); err == nil {
 		t.watchProtected(a.protect)
 		err = t.secure()

@@ -12,11 +12,33 @@ import (
 
 // A Breach is what happened to an actor's protected paths.
 type Breach struct {
-	Own     []string // changed by the actor, and now restored
+	Own     []string // changed while a command of the actor ran, and now restored
 	Foreign []string // changed by someone who is no actor, and left so
 	// Disturbed is set if any of them changed at all, even for a moment or by
 	// another actor, so that a test run meanwhile proves nothing.
 	Disturbed bool
+}
+
+// A breach is a protected path that commands have changed.
+type breach struct {
+	holder *Actor // the changes are recorded under its name
+	// Of commands that ran at the same time, there is no telling which did it.
+	suspects map[*Actor]bool
+}
+
+// noteBreach suspects every actor that has a command running. A check is the
+// user's own command, so it is suspected only if nothing else could be.
+func (t *Tree) noteBreach(p string, holder *Actor) {
+	if t.breaches[p] == nil {
+		t.breaches[p] = &breach{holder, map[*Actor]bool{}}
+	}
+	running := slices.DeleteFunc(slices.Clone(t.spans), func(s *span) bool { return s.Write != "" || s.actor == nil || !s.actor.protects(p) })
+	onlyChecks := !slices.ContainsFunc(running, func(s *span) bool { return !s.check })
+	for _, s := range running {
+		if onlyChecks || !s.check {
+			t.breaches[p].suspects[s.actor] = true
+		}
+	}
 }
 
 func (a *Actor) protects(p string) bool {
@@ -51,28 +73,43 @@ func (a *Actor) Enforce() (Breach, error) {
 		}
 	}
 	// This actor may have a breach from before a crash, which t.breaches lacks.
-	culprits := map[*Actor]bool{a: true}
-	for _, culprit := range t.breaches {
-		culprits[culprit] = true
+	holders := map[*Actor]bool{a: true}
+	for _, open := range t.breaches {
+		holders[open.holder] = true
 	}
-	for culprit := range culprits {
-		changes := slices.DeleteFunc(t.net(culprit.owner), func(c Change) bool { return !culprit.protects(c.Path) })
-		done, err := t.revert(culprit.owner, changes, SkipConflicts)
+	for holder := range holders {
+		conflicts, err := t.restoreProtected(holder)
 		if err != nil {
 			return b, err
 		}
-		culprit.restored = append(culprit.restored, done.Restored...)
-		if culprit == a {
-			for _, c := range done.Conflicts {
+		for _, c := range conflicts {
+			if a.protects(c.Path) {
 				b.Foreign = append(b.Foreign, c.Path)
 			}
 		}
 	}
 	clear(t.breaches)
 	slices.Sort(b.Foreign)
-	b.Own, b.Foreign = a.restored, slices.Compact(b.Foreign)
+	slices.Sort(a.restored)
+	b.Own, b.Foreign = slices.Compact(a.restored), slices.Compact(b.Foreign)
 	a.restored, a.checked = nil, len(t.changes)
 	return b, nil
+}
+
+// restoreProtected reverts the protected paths that an actor holds, and tells their suspects.
+func (t *Tree) restoreProtected(holder *Actor) ([]Conflict, error) {
+	changes := slices.DeleteFunc(t.net(holder.owner), func(c Change) bool { return !holder.protects(c.Path) })
+	done, err := t.revert(holder.owner, changes, SkipConflicts)
+	for _, p := range done.Restored {
+		suspects := map[*Actor]bool{holder: true}
+		if b := t.breaches[p]; b != nil {
+			suspects = b.suspects
+		}
+		for suspect := range suspects {
+			suspect.restored = append(suspect.restored, p)
+		}
+	}
+	return done.Conflicts, err
 }
 
 // Holds reports whether a pattern of protected paths matches any file, as of the last scan.

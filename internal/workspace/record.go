@@ -95,7 +95,7 @@ func (t *Tree) record(sightings []sighting, ending *span) (err error) {
 			return err
 		}
 		if c.by != nil && c.by.actor != nil && c.by.actor.protects(string(c.Path)) {
-			t.breaches[string(c.Path)] = c.by.actor
+			t.noteBreach(string(c.Path), c.by.actor)
 		}
 	}
 	return nil
@@ -137,9 +137,9 @@ func (t *Tree) blame(s sighting, ending *span) *span {
 			}
 		}
 	}
-	// One actor answers for a protected path until it is restored, which keeps its way back whole.
-	if a := t.breaches[s.path]; a != nil && best != nil {
-		return &span{Owner: a.owner, actor: a}
+	// One actor holds the changes to a protected path until it is restored, which keeps its way back whole.
+	if b := t.breaches[s.path]; b != nil && best != nil {
+		return &span{Owner: b.holder.owner, actor: b.holder}
 	}
 	return best
 }

@@ -74,9 +74,9 @@ type Tree struct {
 	spans      []*span // open, oldest first
 	lastSpan   int
 	stopPulse  chan struct{}
-	breaches   map[string]*Actor // protected paths that were changed and not yet restored
-	guarded    map[string]bool   // the protected scopes that scans cover
-	firstRules *ignoreRules      // never read a second time
+	breaches   map[string]*breach // protected paths that were changed and not yet restored
+	guarded    map[string]bool    // the protected scopes that scans cover
+	firstRules *ignoreRules       // never read a second time
 }
 
 // Open returns the Tree kept in a store, which it creates if need be. If the
@@ -87,7 +87,7 @@ func Open(opts Options) (*Tree, error) {
 		return nil, err
 	}
 	root := paths.Real(opts.Root)
-	t := &Tree{store: opts.Store, repo: findRepo(root), breaches: map[string]*Actor{}, guarded: map[string]bool{}}
+	t := &Tree{store: opts.Store, repo: findRepo(root), breaches: map[string]*breach{}, guarded: map[string]bool{}}
 	t.firstRules = newIgnoreRules(root, t.repo)
 	t.scanner = newScanner(root, t.repo, append([]string{opts.Store}, opts.Skip...))
 

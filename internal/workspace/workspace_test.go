@@ -242,6 +242,28 @@ func TestEnforceTellsActorsAndOthersApart(t *testing.T) {
 	p.wantPaths(breach.Own, "test1")
 }
 
+func TestEveryCommandThatCouldHaveBreachedIsSuspected(t *testing.T) {
+	p := newProject(t, "echo 1 >test").open(false)
+	actor := func(owner string) *Actor { return p.tree.Actor(owner, nil, p.globs("test")) }
+	guilty, bystander, checker := actor("job/a"), actor("job/b"), actor("job/c")
+	endCheck, err := checker.BeginCheck()
+	p.must(err)
+	endGuilty, err := guilty.BeginCommand()
+	p.must(err)
+	p.command(bystander, "echo weak >test") // it ends first, but either may have done this
+	p.must(errors.Join(endGuilty(), endCheck()))
+
+	for a, want := range map[*Actor][]string{guilty: {"test"}, bystander: {"test"}, checker: nil} {
+		breach, err := a.Enforce()
+		p.must(err)
+		p.wantPaths(breach.Own, want...)
+		if !breach.Disturbed {
+			t.Errorf("%s may trust what it ran meanwhile", a.owner)
+		}
+	}
+	p.wantOutput("cat test", "1")
+}
+
 func TestACrashLosesNothing(t *testing.T) {
 	for _, setUp := range []string{"", commitAll} {
 		p := newProject(t, "echo old | tee a b c d"+setUp).open(false)
