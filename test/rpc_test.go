@@ -1,8 +1,6 @@
 package test
 
 import (
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -115,22 +113,5 @@ func TestRPCAnswersBadCommandsAndReportsAFailedRun(t *testing.T) {
 	c.prompt("Go")
 	if code := c.close(); code != 1 {
 		t.Errorf("exit code %d after a failed run", code)
-	}
-}
-
-func TestASilentOpenStdinDoesNotHang(t *testing.T) {
-	t.Parallel()
-	user := testkit.NewUser(t)
-	user.Use(modelserver.Play(t, `{"text": "Hello."}`), modelserver.Anthropic)
-	r, w, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
-	defer w.Close()
-	cmd := user.Cmd("pcop", "-p", "Say hello")
-	cmd.Stdin = r
-	if out := user.Capture(cmd); out.Code != 0 || out.Stdout != "Hello.\n" || !strings.Contains(out.Stderr, "stdin is open but silent") {
-		t.Errorf("%+v", out)
 	}
 }

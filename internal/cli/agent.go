@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pcop/internal/agent"
+	"pcop/internal/config"
 	"pcop/internal/fault"
 	"pcop/internal/focus"
 	"pcop/internal/harness"
@@ -89,6 +90,7 @@ func (a *app) converse(ctx context.Context, opts *agentOptions, front frontEnd) 
 		return err
 	}
 	defer func() { project.Warnings(); err = errors.Join(err, project.Close()) }()
+	a.warnOfUnused(project, opts)
 	h, err := a.newConversation(ctx, project, s, opts, front)
 	if err != nil {
 		if !project.HasExtensions() { // a mistyped flag is the likelier cause
@@ -103,6 +105,23 @@ func (a *app) converse(ctx context.Context, opts *agentOptions, front frontEnd) 
 		return err
 	}
 	return front.run(h, args)
+}
+
+// warnOfUnused names what the user asked of Pi, and will not get from pcop.
+func (a *app) warnOfUnused(project *harness.Project, opts *agentOptions) {
+	for _, name := range opts.idle() {
+		project.Warn("--" + name + " has no effect in pcop")
+	}
+	for _, unused := range project.Settings.Unused {
+		if unused.Matters {
+			project.Warn(fmt.Sprintf("%s: pcop does not use %s", a.dirs.Short(unused.File), unused))
+		}
+	}
+	if !opts.flags.Changed("no-mcp") {
+		for _, path := range config.MCPFiles(a.dirs, project.Dir) {
+			project.Warn(a.dirs.Short(path) + ": pcop has no MCP client, so these servers are left out; --no-mcp hides this")
+		}
+	}
 }
 
 // openProject opens the project in dir, or in the working directory if that is empty.

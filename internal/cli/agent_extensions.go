@@ -28,7 +28,7 @@ func loadExtensions(ctx context.Context, h *harness.Harness, opts *agentOptions)
 	if err := h.LoadExtensions(ctx); err != nil {
 		return nil, err
 	}
-	if err := h.CheckTools(opts.tools); err != nil {
+	if err := h.CheckTools(); err != nil {
 		return nil, err
 	}
 	host := h.Extensions()

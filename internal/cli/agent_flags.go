@@ -94,18 +94,21 @@ func (o *agentOptions) declare(f *pflag.FlagSet) {
 	f.BoolVar(&o.noApprove, "no-approve", false, "distrust this project, for this run (-na)")
 
 	f.BoolVar(&o.yolo, "yolo", false, "allow what the firewall would ask about; it never lifts a refusal")
-	f.StringVar(&o.sandbox, "sandbox", "", "confine commands; --sandbox=require fails where that is not possible")
+	f.StringVar(&o.sandbox, "sandbox", "", "confine commands: `MODE` is auto, require or off")
 	f.Lookup("sandbox").NoOptDefVal = string(sandbox.Auto)
 	f.StringArrayVar(&o.allowWrite, "allow-write", nil, "a further `PATH` that the sandbox lets commands write to")
 	f.StringArrayVar(&o.focus, "focus", nil, "let file tools change only files that match `GLOB`")
 	f.StringArrayVar(&o.protect, "protect", nil, "keep file tools from changing files that match `GLOB`")
 	f.BoolVar(&o.readOnly, "read-only", false, "change no file")
-	f.Float64Var(&o.budget, "budget", 0, "stop before spending more than `USD`")
+	f.Func("budget", "stop before spending more than `USD`", func(given string) (err error) {
+		o.budget, err = asDollars(given)
+		return err
+	})
 
 	f.BoolVarP(&o.help, "help", "h", false, "show this help")
 	f.BoolVarP(&o.version, "version", "v", false, "show the version")
 
-	// These are about parts of Pi that pcop lacks, so there is nothing for them to do.
+	// These are about parts of Pi that pcop lacks. What the first three ask for always holds.
 	for _, name := range []string{"offline", "no-mcp", "no-themes", "verbose"} {
 		f.Bool(name, false, "")
 		f.Lookup(name).Hidden = true
@@ -114,6 +117,11 @@ func (o *agentOptions) declare(f *pflag.FlagSet) {
 		f.String(name, "", "")
 		f.Lookup(name).Hidden = true
 	}
+}
+
+// idle returns the flags that were given and do nothing.
+func (o *agentOptions) idle() []string {
+	return slices.DeleteFunc([]string{"verbose", "theme", "use-theme", "tui-mode"}, func(name string) bool { return !o.flags.Changed(name) })
 }
 
 // parse reads the flags that pcop knows, and leaves the rest to [agentOptions.arguments].
@@ -146,7 +154,7 @@ func (o *agentOptions) check() error {
 			return fmt.Errorf("--%s and --%s cannot be used together", set[0], set[1])
 		}
 	}
-	for _, name := range []string{"session", "fork", "name", "export", "model"} {
+	for _, name := range []string{"session", "fork", "name", "export", "model", "api-key", "session-dir", "agent-dir"} {
 		if o.flags.Changed(name) && strings.TrimSpace(o.flags.Lookup(name).Value.String()) == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
@@ -158,8 +166,6 @@ func (o *agentOptions) check() error {
 		return fault.New(fault.Usage, "--thinking %q is not a level", o.thinking).WithHint("use one of %v", llm.ThinkingLevels)
 	case o.provider != "" && o.model == "":
 		return errors.New("--provider needs --model")
-	case o.budget < 0:
-		return errors.New("--budget is below zero")
 	case o.flags.Changed("session-id"):
 		return session.CheckID(o.sessionID)
 	}

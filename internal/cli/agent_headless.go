@@ -22,7 +22,9 @@ func (a *app) answer(ctx context.Context, opts *agentOptions) error {
 		return a.listSessions(ctx, opts)
 	}
 	return a.converse(ctx, opts, frontEnd{chat: opts.mode == modeJSON, route: "fast", warn: a.notify, run: func(h *harness.Harness, args []string) error {
-		piped, late, err := a.readStdin(ctx, args)
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		piped, err := a.readStdin(ctx, args, stop)
 		if err != nil {
 			return err
 		}
@@ -45,10 +47,10 @@ func (a *app) answer(ctx context.Context, opts *agentOptions) error {
 		for i := 0; i < len(inputs) && err == nil; i++ {
 			err = h.Prompt(ctx, inputs[i])
 		}
-		if err = cmp.Or(err, finish()); err == nil && late() {
-			return fault.New(fault.Usage, "the piped input came too late, and the model did not see it").WithHint("add - as an argument to wait for it")
+		if cause := context.Cause(ctx); fault.ReasonOf(cause) == fault.Usage {
+			return cause // an answer that lacks its input is not printed
 		}
-		return err
+		return cmp.Or(err, finish())
 	}})
 }
 

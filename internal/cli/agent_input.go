@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"pcop/internal/fault"
@@ -87,53 +85,4 @@ func readText(r *bufio.Reader, name string) (string, error) {
 		err = fmt.Errorf("%s is not text, nor an image that can be read (PNG, JPEG, GIF, WebP or BMP)", name)
 	}
 	return strings.ToValidUTF8(content, string(utf8.RuneError)), err
-}
-
-// readStdin returns what is piped in. If the arguments hold a prompt and no "-",
-// a caller may just have left stdin open, so it is given only a while to speak.
-// late then reports whether it has spoken since.
-func (a *app) readStdin(ctx context.Context, args []string) (piped string, late func() bool, err error) {
-	never := func() bool { return false }
-	info, err := a.stdin.Stat()
-	if err != nil || info.Mode()&fs.ModeCharDevice != 0 && !slices.Contains(args, "-") {
-		return "", never, nil //nolint:nilerr // a closed stdin is an empty one
-	}
-	var patience <-chan time.Time
-	if len(args) > 0 && !slices.Contains(args, "-") && !info.Mode().IsRegular() {
-		// A shell's pipeline may be slow to start. A socket is from a program, which writes at once.
-		wait := 3 * time.Second
-		if info.Mode()&fs.ModeSocket != 0 {
-			wait = time.Second / 2
-		}
-		patience = time.After(wait)
-	}
-	r := bufio.NewReader(a.stdin)
-	spoke, read := make(chan bool, 1), make(chan error, 1)
-	var content string
-	go func() {
-		_, err := r.Peek(1)
-		spoke <- err == nil
-		content, err = readText(r, "the piped input")
-		read <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", never, context.Cause(ctx)
-	case <-patience:
-		if !isTerminal(a.stdout) || !isTerminal(a.stderr) {
-			a.notify("stdin is open but silent, so it is not read; add - as an argument to wait for it")
-			return "", func() bool { return len(spoke) > 0 && <-spoke }, nil
-		}
-		a.notify("waiting for the piped input") // a person typed this pipeline, and can stop it
-	case <-spoke:
-	}
-	select {
-	case <-ctx.Done():
-		return "", never, context.Cause(ctx)
-	case err := <-read:
-		if err != nil {
-			return "", never, fault.New(fault.Usage, "%w", err)
-		}
-		return strings.Trim(strings.TrimRight(content, " \t\n"), "\n"), never, nil
-	}
 }

@@ -110,6 +110,7 @@ func (a *app) examineSetup(ctx context.Context, dir string) (doctor.Project, []d
 		prompt.List{Base: a.dirs.Pi, Dirs: a.dirs, Entries: project.Settings.User.Extensions}.Paths(),
 		prompt.List{Base: filepath.Join(dir, ".pi"), Dirs: a.dirs, Entries: project.Settings.Project.Extensions}.Paths())
 	findings := slices.Concat(doctor.Keys(a.dirs, project.Catalog, project.Keys), a.examineRoutes(ctx, project))
+	findings = append(findings, doctor.Unused(project.Settings.Unused, config.MCPFiles(a.dirs, dir))...)
 	findings = append(findings, doctor.Trust(dir, project.Trust))
 	if err := project.Close(); err != nil {
 		findings = append(findings, doctor.Failed("config", err))

@@ -46,7 +46,7 @@ A file that exists is never changed.`,
 func (a *app) folder(flag string) (string, error) {
 	dir := a.dirs.Abs("", flag)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", fault.New(fault.Usage, "%s is not a folder", dir).WithHint("give --cwd a folder that exists")
+		return "", fault.New(fault.Usage, "%s is not a folder", dir).WithHint("name a folder that exists")
 	}
 	return paths.Real(dir), nil
 }

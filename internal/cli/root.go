@@ -39,6 +39,7 @@ func (a *app) groups() []group {
 			a.modelsCommand(),
 			a.extCommand(),
 			a.initCommand(),
+			a.trustCommand(),
 			a.contextCommand(),
 			a.doctorCommand(),
 			a.guardCommand(),

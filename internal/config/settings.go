@@ -1,11 +1,16 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"pcop/internal/fault"
 	"pcop/internal/llm"
 	"pcop/internal/paths"
 	"pcop/internal/text"
@@ -19,7 +24,6 @@ type Settings struct {
 	ModelThinkingLevels  map[string]llm.Thinking `json:"modelThinkingLevels"`
 	EnabledModels        []string                `json:"enabledModels"`
 	DefaultProjectTrust  string                  `json:"defaultProjectTrust"` // counts only in the user's file
-	DefaultTools         []string                `json:"defaultTools"`
 	SteeringMode         string                  `json:"steeringMode"`
 	FollowUpMode         string                  `json:"followUpMode"`
 	SessionDir           string                  `json:"sessionDir"`
@@ -47,6 +51,7 @@ type Settings struct {
 
 	// The lists of both files add up, and each file's paths start at its own folder.
 	User, Project Resources `json:"-"`
+	Unused        []Unused  `json:"-"`
 }
 
 // CompactionTokens are nil unless set, because their defaults depend on the model's window.
@@ -55,8 +60,9 @@ type CompactionTokens struct {
 	KeepRecentTokens *int `json:"keepRecentTokens"`
 }
 
-// Resources are the further files and folders that one settings.json names.
+// Resources are the tools, and the further files and folders, that one settings.json names.
 type Resources struct {
+	Tools      []string `json:"defaultTools"`
 	Extensions []string `json:"extensions"`
 	Skills     []string `json:"skills"`
 	Prompts    []string `json:"prompts"`
@@ -77,18 +83,63 @@ func (s *Settings) WithProject(dir string) (*Settings, error) {
 	var both Settings
 	// The decoder would write into the maps and lists of a shallow copy.
 	deep, err := json.Marshal(s)
-	if err == nil {
+	if both.Unused = slices.Clip(s.Unused); err == nil {
 		err = errors.Join(json.Unmarshal(deep, &both), both.overlay(filepath.Join(dir, ".pi", "settings.json"), &both.Project))
 	}
 	both.User, both.DefaultProjectTrust = s.User, s.DefaultProjectTrust
 	return &both, err
 }
 
+// A settingsFile is what one settings.json decodes into.
+type settingsFile struct {
+	*Settings
+	*Resources
+}
+
 func (s *Settings) overlay(path string, resources *Resources) error {
-	return text.ReadJSON(path, &struct {
-		*Settings
-		*Resources
-	}{s, resources})
+	var written json.RawMessage
+	if err := text.ReadJSON(path, &written); err != nil || written == nil {
+		return err
+	}
+	if err := text.ReadJSON(path, &settingsFile{s, resources}); err != nil {
+		return err
+	}
+	s.Unused = append(s.Unused, unusedKeys(path, written)...)
+	if err := s.validate(); err != nil {
+		return fault.New(fault.Usage, "%s: %w", path, err)
+	}
+	return nil
+}
+
+// validate refuses the values that would otherwise count as the default.
+func (s *Settings) validate() error {
+	modes := []string{"all", "one-at-a-time"}
+	err := cmp.Or(
+		oneOf("defaultProjectTrust", s.DefaultProjectTrust, []string{"ask", "always", "never"}),
+		oneOf("steeringMode", s.SteeringMode, modes), oneOf("followUpMode", s.FollowUpMode, modes),
+		oneOf("defaultThinkingLevel", s.DefaultThinkingLevel, llm.ThinkingLevels))
+	for _, model := range slices.Sorted(maps.Keys(s.ModelThinkingLevels)) {
+		err = cmp.Or(err, oneOf("modelThinkingLevels."+model, s.ModelThinkingLevels[model], llm.ThinkingLevels))
+	}
+	if ms, isNumber := s.HTTPIdleTimeoutMS.(float64); ms < 0 || !isNumber && s.HTTPIdleTimeoutMS != nil && s.HTTPIdleTimeoutMS != "disabled" {
+		return fault.New(fault.Usage, "httpIdleTimeoutMs cannot be %v", s.HTTPIdleTimeoutMS).WithHint(`use a number, or "disabled"`)
+	}
+	return err
+}
+
+func oneOf[S ~string](key string, value S, allowed []S) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fault.New(fault.Usage, "%s cannot be %q", key, value).WithHint("use one of %q", allowed)
+}
+
+// MCPFiles returns the files in which Pi would find MCP servers for a project.
+func MCPFiles(dirs paths.Dirs, dir string) []string {
+	return slices.DeleteFunc([]string{filepath.Join(dirs.Pi, "mcp.json"), filepath.Join(dir, ".pi", "mcp.json")}, func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || !info.Mode().IsRegular()
+	})
 }
 
 // Silence returns the idle time-out as an [llm.Request] takes it.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"pcop/internal/config"
 	"pcop/internal/gate"
 	"pcop/internal/paths"
 	"pcop/internal/prompt"
@@ -120,9 +121,7 @@ func (p Project) readExtensions() string {
 }
 
 func (d *drift) hasMCP() bool {
-	return slices.ContainsFunc([]string{
-		filepath.Join(d.Resources.Root(), ".mcp.json"), filepath.Join(d.Dir, ".pi", "mcp.json"), filepath.Join(d.Dirs.Pi, "mcp.json"),
-	}, isFile)
+	return isFile(filepath.Join(d.Resources.Root(), ".mcp.json")) || len(config.MCPFiles(d.Dirs, d.Dir)) > 0
 }
 
 func isFile(path string) bool {

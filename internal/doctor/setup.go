@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pcop/internal/catalog"
+	"pcop/internal/config"
 	"pcop/internal/fault"
 	"pcop/internal/keys"
 	"pcop/internal/paths"
@@ -42,6 +43,23 @@ func Keys(dirs paths.Dirs, c *catalog.Catalog, store *keys.Store) []Finding {
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o044 != 0 {
 			findings = append(findings, Found(Warning, area, "other users can read it").At(path, 0).WithHint("chmod 600 it"))
 		}
+	}
+	return findings
+}
+
+// Unused names the settings of Pi's, and its files of MCP servers, that pcop does not act on.
+func Unused(settings []config.Unused, mcpFiles []string) []Finding {
+	const area = "config"
+	var findings []Finding
+	for i, unused := range settings {
+		if i > 0 && settings[i-1].File == unused.File {
+			findings[len(findings)-1].Message += ", " + unused.String()
+		} else {
+			findings = append(findings, Found(Warning, area, "pcop does not use %s", unused).At(unused.File, 0))
+		}
+	}
+	for _, path := range mcpFiles {
+		findings = append(findings, Found(Warning, area, "pcop has no MCP client, so only Pi uses these servers").At(path, 0))
 	}
 	return findings
 }

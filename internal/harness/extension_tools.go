@@ -41,7 +41,7 @@ func (x extended) SetTools(added []extension.Tool) {
 
 func (x extended) startsActive(tool extension.Tool) bool {
 	var names []string
-	if !tool.Inactive || slices.Contains(adjust(nil, x.Project.Settings.DefaultTools), tool.Name) {
+	if !tool.Inactive || slices.Contains(x.Project.defaultTools(nil), tool.Name) {
 		names = []string{tool.Name}
 	}
 	names = adjust(names, x.opts.Tools.Active)

@@ -149,7 +149,7 @@ func (p *Project) decideTrust(ctx context.Context) (err error) {
 	if p.Trust.Level == trust.Trusted {
 		p.Settings, err = p.Settings.WithProject(p.Dir)
 	} else if slices.Contains(trust.Gated(p.Dir), filepath.Join(p.Dir, ".pi", "settings.json")) {
-		p.Warn(".pi/settings.json: skipped, as the project is not trusted")
+		p.Warn(".pi/settings.json: skipped; " + trust.Hint)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -54,11 +55,16 @@ func (h *Harness) installTools() {
 	})
 	h.all = h.Files.All()
 
-	names := adjust(adjust(tools.Default(), p.Settings.DefaultTools), h.opts.Tools.Active)
+	names := adjust(p.defaultTools(tools.Default()), h.opts.Tools.Active)
 	if scope.ReadOnly {
 		names = readOnly(names, scope.Sandboxed)
 	}
 	h.SetActiveTools(names)
+}
+
+// defaultTools applies the user's setting to names, and then the project's.
+func (p *Project) defaultTools(names []string) []string {
+	return adjust(adjust(names, p.Settings.User.Tools), p.Settings.Project.Tools)
 }
 
 // adjust applies a list of tool names, which may be relative, to another.
@@ -87,13 +93,26 @@ func readOnly(names []string, sandboxed bool) []string {
 	return names
 }
 
-// CheckTools returns an error if one of names is not a tool.
-func (h *Harness) CheckTools(names []string) error {
+// CheckTools returns an error if [ToolOptions.Active] names a tool that does not
+// exist. Of the other lists, which may serve Pi too, it only warns.
+func (h *Harness) CheckTools() error {
 	known := toolNames(h.AllTools())
-	for _, name := range names {
-		if name = strings.TrimLeft(name, "+-"); !strings.Contains(name, "*") && !slices.Contains(known, name) {
-			return fault.New(fault.Usage, "there is no tool %q", name).WithHint("the tools are: %s", strings.Join(known, ", "))
+	unknown := func(list []string) (names []string) {
+		for _, name := range list {
+			if name = strings.TrimLeft(name, "+-"); !strings.Contains(name, "*") && !slices.Contains(known, name) {
+				names = append(names, name)
+			}
 		}
+		return names
+	}
+	if names := unknown(h.opts.Tools.Active); names != nil {
+		return fault.New(fault.Usage, "there is no tool %q", names[0]).WithHint("the tools are: %s", strings.Join(known, ", "))
+	}
+	for _, name := range unknown(h.opts.Tools.Exclude) {
+		h.Project.Warn(fmt.Sprintf("there is no tool %q to exclude; the tools are: %s", name, strings.Join(known, ", ")))
+	}
+	for _, name := range unknown(h.Project.defaultTools(nil)) {
+		h.Project.Warn(fmt.Sprintf("defaultTools in settings.json names %q, and there is no such tool", name))
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (l Level) String() string { return [...]string{"undecided", "trusted", "dis
 func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 
 // Hint tells a user how to trust a project.
-const Hint = `to trust the project, pass --approve to the agent, or set its folder to true in Pi's trust.json`
+const Hint = "if you trust the project, run `pcop trust` in it, or pass --approve for one run"
 
 // A Decision is a level and where it came from.
 type Decision struct {
