@@ -14,17 +14,17 @@ import (
 	"pcop/internal/testkit"
 )
 
-// A watcher reads what a command writes to a pseudo-terminal.
-type watcher struct {
+// An onlooker reads what a command writes to a pseudo-terminal.
+type onlooker struct {
 	t        *testing.T
 	cmd      *exec.Cmd
 	terminal *os.File
 	seen     strings.Builder
 }
 
-func watch(t *testing.T, user *testkit.User, columns uint16, env []string, args ...string) *watcher {
+func lookOn(t *testing.T, user *testkit.User, columns uint16, env []string, args ...string) *onlooker {
 	t.Helper()
-	w := &watcher{t: t, cmd: user.Cmd("pcop", args...)}
+	w := &onlooker{t: t, cmd: user.Cmd("pcop", args...)}
 	w.cmd.Env = append(append(w.cmd.Env, "TERM=xterm", "NO_COLOR="), env...)
 	var err error
 	if w.terminal, err = pty.StartWithSize(w.cmd, &pty.Winsize{Rows: 24, Cols: columns}); err != nil {
@@ -34,7 +34,7 @@ func watch(t *testing.T, user *testkit.User, columns uint16, env []string, args 
 	return w
 }
 
-func (w *watcher) await(pattern string) {
+func (w *onlooker) await(pattern string) {
 	w.t.Helper()
 	for buffer, want := make([]byte, 4096), regexp.MustCompile(pattern); !want.MatchString(ansi.Strip(w.seen.String())); {
 		n, err := w.terminal.Read(buffer)
@@ -45,7 +45,7 @@ func (w *watcher) await(pattern string) {
 }
 
 // end returns the exit code, and the text that is left once every live frame has been erased.
-func (w *watcher) end() (int, string) {
+func (w *onlooker) end() (int, string) {
 	_, _ = io.Copy(&w.seen, w.terminal) // a terminal ends with an error
 	_ = w.cmd.Wait()
 	var left []string
@@ -76,7 +76,7 @@ func TestLiveDisplay(t *testing.T) {
 	check := "test {stem} = a || until test -f " + user.Path("~/seen") + "; do sleep 0.05; done"
 	const live = `\$0.00 of \$5.00[^█░]*[█░]+ 1/2 files\s+b\\x1b\]0;title\\a.txt +\d+:\d\d +check: test`
 
-	burst := watch(t, user, 80, nil, "burst", "--files", "*.txt", "--op", "Edit {file}", "--check", check, "-m", "script/"+user.Path("~/replies.jsonl"))
+	burst := lookOn(t, user, 80, nil, "burst", "--files", "*.txt", "--op", "Edit {file}", "--check", check, "-m", "script/"+user.Path("~/replies.jsonl"))
 	burst.await(`about \S+ left`)
 	burst.await(live)
 	if err := burst.cmd.Process.Signal(os.Interrupt); err != nil {
@@ -90,12 +90,12 @@ func TestLiveDisplay(t *testing.T) {
 		t.Errorf("want colour, and no control code from a name: %q", raw)
 	}
 
-	resume := watch(t, user, 80, nil, "resume")
+	resume := lookOn(t, user, 80, nil, "resume")
 	resume.await(live)
-	wait := watch(t, user, 32, []string{"NO_COLOR=1"}, "jobs", "wait")
+	wait := lookOn(t, user, 32, []string{"NO_COLOR=1"}, "jobs", "wait")
 	wait.await(`1/2 files`)
 	user.Write("~/seen", "")
-	for _, w := range []*watcher{resume, wait} {
+	for _, w := range []*onlooker{resume, wait} {
 		code, left := w.end()
 		if code != 0 || !regexp.MustCompile(`(?s)a.txt +\| 3 \+\+-.*2 files changed, \+4 -2.*burst ok · verified`).MatchString(left) || strings.Contains(left, "1/2") {
 			t.Errorf("%v: exit %d and this on the screen:\n%s", w.cmd.Args, code, left)
