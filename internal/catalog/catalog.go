@@ -144,7 +144,7 @@ func (c *Catalog) put(p *Provider) {
 	p.models = sync.OnceValue(func() []*llm.Model {
 		models := p.configure(builtinModels(p))
 		for _, m := range models {
-			c.reprice(m)
+			c.Reprice(m)
 		}
 		return models
 	})
@@ -157,7 +157,8 @@ func (c *Catalog) put(p *Provider) {
 	}
 }
 
-func (c *Catalog) reprice(m *llm.Model) {
+// Reprice gives m the price that the config has for it, if any.
+func (c *Catalog) Reprice(m *llm.Model) {
 	if price, ok := c.prices[m.String()]; ok {
 		m.Price = &price
 	}

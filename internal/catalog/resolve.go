@@ -73,7 +73,7 @@ func (c *Catalog) resolveIn(ctx context.Context, p *Provider, id string) (Choice
 		return Choice{Model: m}, nil
 	}
 	m := p.newModel(id)
-	c.reprice(m)
+	c.Reprice(m)
 	switch {
 	case p.ID == Script:
 		return Choice{Model: m}, locateScript(m)

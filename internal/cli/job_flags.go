@@ -39,6 +39,8 @@ func (a *app) withJobFlags(cmd *cobra.Command, o *jobFlags) *cobra.Command {
 	specFlag(o, f, "max-time", "", "the `TIME` for the whole job", job.ParseDuration, func(s *job.Spec, v time.Duration) { s.MaxTime = v })
 	specFlag(o, f, "tier", "", "thinking `DEPTH`: off, low, medium, high or max", asText,
 		func(s *job.Spec, v string) { s.Work.Tier = llm.Thinking(strings.ToLower(v)) })
+	specFlag(o, f, "engine", "", "the `AGENT` that does the tasks: native, or pi for the real Pi with its logins and extensions (default native)", asText,
+		func(s *job.Spec, v string) { s.Work.Engine = job.Engine(strings.ToLower(v)) })
 	specList(o, f, "focus", "", "let file tools write to what matches `GLOB`, and nowhere else; repeatable", func(s *job.Spec, v []string) { s.Work.Focus = v })
 	specList(o, f, "protect", "", "what matches `GLOB` must stay as it is; repeatable", func(s *job.Spec, v []string) { s.Work.Protect = v })
 	specSwitch(o, f, "read-only", "change no file", func(s *job.Spec, v bool) { s.Work.ReadOnly = v })

@@ -90,8 +90,11 @@ func Discover(s Search) ([]Source, error) {
 	for _, p := range places {
 		found.addPackages(s, p)
 	}
-	return found, nil
+	return slices.DeleteFunc(found, func(s Source) bool { return s.Name() == ForPi }), nil
 }
+
+// ForPi names the extension with which Pi calls on pcop. pcop has no use for it, and passes it over.
+const ForPi = "pcop-bridge"
 
 // A place is a folder with a settings.json.
 type place struct {

@@ -33,7 +33,6 @@ import (
 	"pcop/internal/focus"
 	"pcop/internal/harness"
 	"pcop/internal/job/engine"
-	"pcop/internal/job/native"
 	"pcop/internal/paths"
 	"pcop/internal/shell"
 	"pcop/internal/text"
@@ -75,7 +74,7 @@ type Job struct {
 	opts     Options
 	program  Program
 	project  *harness.Project
-	engine   engine.Engine
+	engines  map[Engine]engine.Engine
 	progress *progress
 	plan     plan
 
@@ -85,7 +84,7 @@ type Job struct {
 	tree    *workspace.Tree
 
 	mu     sync.Mutex
-	models map[string]engine.Model
+	models map[modelName]engine.Model
 	passed map[string]int // each check's command, to the tree's revision when it last passed
 }
 
@@ -135,7 +134,7 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 			j.close()
 		}
 	}()
-	j.models, j.passed = map[string]engine.Model{}, map[string]int{}
+	j.models, j.passed = map[modelName]engine.Model{}, map[string]int{}
 	j.progress = newProgress(j.record, j.opts.Progress)
 	spec := j.record.Spec
 	if err := spec.validate(); err != nil {
@@ -152,7 +151,7 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	j.progress.now.BudgetUSD = family.BudgetUSD
 	options := harness.ProjectOptions{
 		Dir: spec.Dir, Sandbox: spec.Sandbox, AllowWrite: spec.AllowWrite,
-		Extensions: harness.ExtensionOptions{Named: spec.Extensions, OnlyNamed: spec.NoExtensions},
+		Extensions: spec.extensionsFor(j.program.Steps()),
 		Warn:       func(warning string) { j.progress.announce(EventWarning, "", warning) },
 	}
 	family.join(user, &options)
@@ -162,7 +161,7 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	if j.project, err = harness.Open(ctx, user, options); err != nil {
 		return err
 	}
-	j.engine = native.New(j.project)
+	j.engines = spec.engines(j.project)
 	return j.makePlan(ctx)
 }
 
@@ -226,8 +225,8 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 
 // begin makes sure that the models can be reached, and records the start.
 func (j *Job) begin(ctx context.Context) error {
-	for _, name := range j.plan.models {
-		if _, err := j.project.Choose(ctx, name); err != nil {
+	for _, m := range j.plan.models {
+		if _, err := j.engines[m.engine].Choose(ctx, m.name); err != nil {
 			return err
 		}
 	}

@@ -28,8 +28,14 @@ const (
 // A plan is what a job is about to do.
 type plan struct {
 	Plan
-	models []string            // as they were named
+	models []modelName
 	items  map[string][]string // of each burst, as they stood before the job
+}
+
+// A modelName is a model as it was named. Each engine may take that for another.
+type modelName struct {
+	engine Engine
+	name   string
 }
 
 // A Plan lists a job's work, with a rough estimate of its cost.
@@ -66,8 +72,8 @@ func (p plan) String() string {
 // DryRun returns the job's plan as a result. It sends no request, runs no command and leaves no record.
 func (j *Job) DryRun(ctx context.Context) *Result {
 	defer j.close()
-	for _, name := range j.plan.models {
-		if _, err := j.project.Choose(ctx, name); err != nil {
+	for _, m := range j.plan.models {
+		if _, err := j.engines[m.engine].Choose(ctx, m.name); err != nil {
 			j.Warn("%v", err)
 		}
 	}
@@ -132,13 +138,13 @@ func (j *Job) planStep(ctx context.Context, step Step) error {
 
 // planModels notes the models that work may use, and returns the first.
 func (j *Job) planModels(ctx context.Context, work Work) (engine.Model, error) {
-	model, err := j.model(ctx, work.Model, work.Tier)
-	j.plan.models = append(j.plan.models, j.route(work.Model))
+	model, err := j.model(ctx, work.Model, work)
+	j.plan.models = append(j.plan.models, modelName{work.Engine, j.route(work.Model)})
 	if err != nil || work.Escalate == "" {
 		return model, err
 	}
-	j.plan.models = append(j.plan.models, work.Escalate)
-	if _, err := j.model(ctx, work.Escalate, work.Tier); err != nil {
+	j.plan.models = append(j.plan.models, modelName{work.Engine, work.Escalate})
+	if _, err := j.model(ctx, work.Escalate, work); err != nil {
 		return model, fmt.Errorf("--escalate: %w", err)
 	}
 	return model, nil
@@ -198,21 +204,21 @@ func (j *Job) route(name string) string {
 	return cmp.Or(name, j.project.Route(j.record.Spec.Kind, cmp.Or(j.record.Spec.Fallback, "fast")))
 }
 
-// model returns the model that a name stands for.
-func (j *Job) model(ctx context.Context, name string, tier llm.Thinking) (engine.Model, error) {
-	name = j.route(name)
+// model returns the model that a name stands for in some work.
+func (j *Job) model(ctx context.Context, name string, work Work) (engine.Model, error) {
+	key := modelName{work.Engine, j.route(name)}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	model, known := j.models[name]
+	model, known := j.models[key]
 	if !known {
-		choice, err := j.project.Resolve(ctx, name)
+		choice, err := j.engines[work.Engine].Resolve(ctx, key.name)
 		if err != nil {
 			return model, err
 		}
 		j.project.Warn(choice.Warning)
 		model = engine.Model{Model: choice.Model, Thinking: choice.Thinking}
-		j.models[name] = model
+		j.models[key] = model
 	}
-	model.Thinking = cmp.Or(tier, model.Thinking)
+	model.Thinking = cmp.Or(work.Tier, model.Thinking)
 	return model, nil
 }

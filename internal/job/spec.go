@@ -72,6 +72,7 @@ type Work struct {
 	Loop    *Loop  `json:"loop,omitempty"`
 	Burst   *Burst `json:"burst,omitempty"`
 
+	Engine       Engine       `json:"engine,omitempty"`
 	Model        string       `json:"model,omitempty"`
 	Escalate     string       `json:"escalate,omitempty"`
 	Tier         llm.Thinking `json:"tier,omitempty"`
@@ -200,6 +201,8 @@ func (w Work) Validate() error {
 		return usage("--timeout is negative", "write it like 90s or 15m")
 	case w.Tier != "" && !slices.Contains(llm.ThinkingLevels, w.Tier):
 		return fault.New(fault.Usage, "--tier %q is not a thinking depth", w.Tier).WithHint("use off, low, medium, high or max")
+	case !slices.Contains([]Engine{"", Native, Pi}, w.Engine):
+		return fault.New(fault.Usage, "--engine %q is not an engine", w.Engine).WithHint("use native or pi")
 	case w.ReadOnly && len(w.Focus) > 0:
 		return usage("--read-only allows no write, but --focus names paths to write", "give one of them")
 	case w.Loop != nil && w.Loop.Rounds < 0:

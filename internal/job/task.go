@@ -104,7 +104,7 @@ func (t *task) timed(ctx context.Context, what string) (context.Context, context
 // open starts or reopens the conversation, and returns its next message.
 func (t *task) open(ctx context.Context) (engine.Conversation, engine.Message, error) {
 	j, spec := t.job, t.job.record.Spec
-	model, err := j.model(ctx, t.work.Model, t.work.Tier)
+	model, err := j.model(ctx, t.work.Model, t.work)
 	if err != nil {
 		return nil, engine.Message{}, err
 	}
@@ -126,7 +126,7 @@ func (t *task) open(ctx context.Context) (engine.Conversation, engine.Message, e
 	} else if t.work.ReadOnly && !spec.NoCache && !j.project.HasExtensions() { // one may rewrite a request after the cache has seen it
 		options.Cache = j.record.store.cacheDir()
 	}
-	conversation, err := j.engine.Open(ctx, options)
+	conversation, err := j.engines[t.work.Engine].Open(ctx, options)
 	return conversation, message, err
 }
 
@@ -195,7 +195,7 @@ func (t *task) checkpoint() error {
 }
 
 func (t *task) escalate(ctx context.Context, conversation engine.Conversation) error {
-	model, err := t.job.model(ctx, t.work.Escalate, t.work.Tier)
+	model, err := t.job.model(ctx, t.work.Escalate, t.work)
 	if err != nil {
 		return err
 	}

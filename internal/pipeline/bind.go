@@ -48,6 +48,7 @@ func (b *binder) work(s *stage, feedback string) job.Work {
 	}
 	w.Model = cmp.Or(flags.Model, b.model(s.model), b.model(defaults.model))
 	w.Escalate = cmp.Or(flags.Escalate, b.model(s.escalate), b.model(defaults.escalate))
+	w.Engine = cmp.Or(flags.Engine, s.engine, defaults.engine)
 	w.Tier = cmp.Or(flags.Tier, s.tier, defaults.tier)
 	if !w.ReadOnly {
 		w.Focus = b.focus(s)

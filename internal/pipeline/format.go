@@ -35,6 +35,7 @@ type definition struct {
 type settings struct {
 	model, escalate        phrase
 	tier                   llm.Thinking
+	engine                 job.Engine
 	retries                *int
 	timeout                time.Duration
 	checks, focus, protect phrases
@@ -99,6 +100,7 @@ func (s *settings) fields() []field {
 		{"model", &s.model, "prompt", "An alias such as fast or smart, or provider/id."},
 		{"escalate", &s.escalate, "prompt", "The model that takes over when the retries are spent."},
 		{"tier", oneOf(&s.tier, llm.ThinkingLevels...), "prompt", "The depth of thinking."},
+		{"engine", oneOf(&s.engine, job.Native, job.Pi), "prompt", "The agent that does the task: pcop's own, or the real Pi."},
 		{"check", &s.checks, "", "Commands that must succeed, now and on the finished tree."},
 		{"retries", retries, "", "How often a failed check goes back to the model, and on_fail to its stage."},
 		{"timeout", duration(&s.timeout), "", "The time for a task, a round or a command. A bare number is milliseconds."},

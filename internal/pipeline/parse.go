@@ -243,7 +243,7 @@ func hintForKey(key string, known []string) string {
 		return "it holds for the whole pipeline, so it belongs at the top level"
 	case slices.Contains(keysOf(new(stage).fields()), key):
 		return "it belongs in a stage; is it indented far enough?"
-	case slices.Contains([]string{"cwd", "dry_run", "detach", "full", "json", "engine"}, key):
+	case slices.Contains([]string{"cwd", "dry_run", "detach", "full", "json"}, key):
 		return "give it on the command line, as --" + strings.ReplaceAll(key, "_", "-")
 	case strings.Contains(key, " "):
 		return "inside { }, put a text that has a comma in quotes"

@@ -6,9 +6,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/tidwall/gjson"
+
+	"pcop/internal/catalog"
 	"pcop/internal/focus"
+	"pcop/internal/harness"
 	"pcop/internal/llm"
 	"pcop/internal/shell"
 )
@@ -19,6 +24,10 @@ const MaxTurns = 200
 // An Engine opens conversations. It is safe for concurrent use, and charges
 // every request to the job's account before it is sent.
 type Engine interface {
+	// Resolve returns the model that a name stands for.
+	Resolve(ctx context.Context, name string) (catalog.Choice, error)
+	// Choose is Resolve for a model that is about to be used: it fails if no request to it could succeed.
+	Choose(ctx context.Context, name string) (catalog.Choice, error)
 	Open(ctx context.Context, task Task) (Conversation, error)
 }
 
@@ -90,4 +99,19 @@ type Monitor interface {
 type Call struct {
 	Tool, Args, Result string
 	Failed             bool
+}
+
+// HarnessOptions returns the options of a conversation that keeps to the task's bounds.
+func (t Task) HarnessOptions() harness.Options {
+	return harness.Options{
+		Model: t.Model.Model, Thinking: t.Model.Thinking, Job: t.Instructions, MaxTurns: MaxTurns,
+		Tools: harness.ToolOptions{Scope: t.Scope, BeforeWrite: t.Monitor.BeginWrite},
+		Yolo:  t.Yolo, FreezeGit: t.FreezeGit, Shell: t.Shell,
+	}
+}
+
+// Activity describes a tool call for [Monitor.Doing].
+func Activity(tool string, args []byte) string {
+	about := gjson.GetManyBytes(args, "command", "pattern", "path")
+	return tool + " " + cmp.Or(about[0].Str, about[1].Str, about[2].Str)
 }

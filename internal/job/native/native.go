@@ -6,20 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"pcop/internal/agent"
-	"pcop/internal/fault"
 	"pcop/internal/harness"
 	"pcop/internal/job/engine"
 	"pcop/internal/llm"
 )
 
 // An Engine opens conversations in one project.
-type Engine struct{ project *harness.Project }
+type Engine struct{ *harness.Project }
 
 // New returns the engine of a project.
 func New(project *harness.Project) *Engine { return &Engine{project} }
@@ -32,25 +28,21 @@ type conversation struct {
 
 // Open implements [engine.Engine].
 func (e *Engine) Open(ctx context.Context, task engine.Task) (engine.Conversation, error) {
-	transcript, err := e.project.Sessions("").At(task.Transcript, e.project.Dir)
+	transcript, err := e.Sessions("").At(task.Transcript, e.Dir)
 	if err != nil {
 		return nil, err
 	}
-	c := &conversation{}
-	c.harness, err = e.project.New(harness.Options{
-		Model: task.Model.Model, Thinking: task.Model.Thinking, Session: transcript, Job: task.Instructions, MaxTurns: engine.MaxTurns,
-		Tools: harness.ToolOptions{Scope: task.Scope, BeforeWrite: task.Monitor.BeginWrite},
-		Yolo:  task.Yolo, FreezeGit: task.FreezeGit, Shell: task.Shell,
-		Wrap: func(next llm.Client) llm.Client {
-			c.output = &outputLimit{next: monitored(next, task)}
-			if task.Cache == "" {
-				return c.output
-			}
-			c.cache = &cache{dir: task.Cache, next: c.output}
-			return c.cache
-		},
-	})
-	if err != nil {
+	c, options := &conversation{}, task.HarnessOptions()
+	options.Session = transcript
+	options.Wrap = func(next llm.Client) llm.Client {
+		c.output = &outputLimit{next: monitored(next, task)}
+		if task.Cache == "" {
+			return c.output
+		}
+		c.cache = &cache{dir: task.Cache, next: c.output}
+		return c.cache
+	}
+	if c.harness, err = e.New(options); err != nil {
 		return nil, err
 	}
 	c.watch(task.Monitor)
@@ -83,8 +75,7 @@ func monitored(next llm.Client, task engine.Task) llm.Client {
 func (c *conversation) watch(monitor engine.Monitor) {
 	hooks, notes := &c.harness.Hooks, map[string]string{} // a run's events come one at a time
 	agent.On(hooks, func(_ context.Context, e *agent.ToolStart) error {
-		about := gjson.GetManyBytes(e.Args, "command", "pattern", "path")
-		monitor.Doing(e.ToolName + " " + cmp.Or(about[0].Str, about[1].Str, about[2].Str))
+		monitor.Doing(engine.Activity(e.ToolName, e.Args))
 		return nil
 	})
 	agent.Last(hooks, func(_ context.Context, e *agent.ToolEnd) error {
@@ -110,10 +101,11 @@ func (c *conversation) watch(monitor engine.Monitor) {
 // Ask implements [engine.Conversation].
 func (c *conversation) Ask(ctx context.Context, m engine.Message) (engine.Reply, error) {
 	if m.File != "" {
-		content, err := c.show(ctx, m.File)
+		content, err := c.harness.Attachment(ctx, m.File)
 		if err != nil {
 			return engine.Reply{}, err
 		}
+		c.output.expect(llm.EstimateText(len(content)))
 		m.Text += content
 	}
 	before := c.harness.LastReply()
@@ -123,20 +115,6 @@ func (c *conversation) Ask(ctx context.Context, m engine.Message) (engine.Reply,
 		reply.Text = last.Text()
 	}
 	return reply, err
-}
-
-// show returns a file as it follows a message, with the project's rules for it.
-func (c *conversation) show(ctx context.Context, file string) (string, error) {
-	page, err := c.harness.Files.Show(ctx, "./"+file)
-	if err != nil {
-		return "", fault.New(fault.Rejected, "%s cannot be read: %w", file, err)
-	}
-	c.output.expect(llm.EstimateText(len(page.Text)))
-	shown := fmt.Sprintf("\n\nThe file as it stands, so there is no need to read it:\n<file path=%q>\n%s\n</file>", file, strings.TrimSuffix(page.String(), "\n"))
-	if rules := c.harness.Tracker.Touch(file); rules != "" {
-		shown += "\n\n" + rules
-	}
-	return shown, nil
 }
 
 // Use implements [engine.Conversation].

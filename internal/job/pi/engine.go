@@ -1,0 +1,130 @@
+// Package pi is the engine that runs a task on the real Pi, for a subscription
+// login or an extension that needs Node.
+//
+// Pi holds the conversation and talks to the provider, in one process for each
+// message. All else stays here: through package bridge, pcop runs the built-in
+// tools, and lets each request go only once the budget has room for it.
+package pi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/renameio/v2"
+
+	"pcop/internal/bridge"
+	"pcop/internal/catalog"
+	"pcop/internal/harness"
+	"pcop/internal/job/engine"
+)
+
+// An Engine opens conversations in one project.
+type Engine struct {
+	project *harness.Project
+	flags   []string
+	// prepare finds Pi, and writes the extension.
+	prepare func() (pi string, err error)
+
+	mu     sync.Mutex
+	probed map[string]catalog.Choice
+}
+
+// New returns the engine of a project. Every Pi gets the flags.
+func New(project *harness.Project, flags []string) *Engine {
+	e := &Engine{project: project, flags: flags, probed: map[string]catalog.Choice{}}
+	e.prepare = sync.OnceValues(func() (string, error) {
+		pi, err := bridge.FindPi()
+		if err == nil {
+			err = os.MkdirAll(e.temp(), 0o700)
+		}
+		if err == nil {
+			err = renameio.WriteFile(e.extension(), []byte(bridge.Extension), 0o600, renameio.WithTempDir(e.temp()))
+		}
+		return pi, err
+	})
+	return e
+}
+
+// temp is Pi's temporary folder. Pi caches compiled extensions there and runs
+// them, so it must be one that the sandbox keeps commands out of.
+func (e *Engine) temp() string { return filepath.Join(e.project.Dirs.State, "cache", "pi") }
+
+func (e *Engine) extension() string { return filepath.Join(e.temp(), "pcop.ts") }
+
+type conversation struct {
+	engine *Engine
+	task   engine.Task
+	tools  bridge.Tools
+}
+
+// Open implements [engine.Engine].
+func (e *Engine) Open(_ context.Context, task engine.Task) (engine.Conversation, error) {
+	h, err := e.project.New(task.HarnessOptions())
+	if err != nil {
+		return nil, err
+	}
+	return &conversation{e, task, bridge.NewTools(h)}, nil
+}
+
+// Ask implements [engine.Conversation].
+func (c *conversation) Ask(ctx context.Context, m engine.Message) (engine.Reply, error) {
+	if m.File != "" {
+		content, err := c.tools.Attachment(ctx, m.File)
+		if err != nil {
+			return engine.Reply{}, err
+		}
+		m.Text += content
+	}
+	if strings.HasPrefix(strings.TrimSpace(m.Text), "/") { // Pi would look for a command
+		m.Text = "The task:\n\n" + m.Text
+	}
+	text, err := newRun(c).do(ctx, m.Text)
+	return engine.Reply{Text: text}, cmp.Or(err, c.maskTranscript())
+}
+
+// flags returns Pi's flags for the conversation.
+func (c *conversation) flags() []string {
+	model, active := c.task.Model, c.tools.ActiveTools()
+	flags := []string{"--session", c.task.Transcript, "--provider", model.Provider, "--model", model.ID}
+	if model.Thinking != "" {
+		flags = append(flags, "--thinking", string(model.Thinking))
+	}
+	if c.task.Scope.ReadOnly { // nothing holds other tools to that
+		return append(flags, "--no-mcp", "--tools", strings.Join(active, ","))
+	}
+	unused := []string{"powershell"}
+	for _, tool := range c.tools.AllTools() {
+		if !slices.Contains(active, tool.Name) {
+			unused = append(unused, tool.Name)
+		}
+	}
+	return append(flags, "--no-builtin-tools", "--exclude-tools", strings.Join(unused, ","))
+}
+
+// maskTranscript takes keys out of what Pi stored, as pcop's own sessions have none.
+func (c *conversation) maskTranscript() error {
+	stored, err := os.ReadFile(c.task.Transcript)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if masked := c.engine.project.Secrets.Mask(string(stored)); err == nil && masked != string(stored) {
+		return renameio.WriteFile(c.task.Transcript, []byte(masked), 0o600)
+	}
+	return err
+}
+
+// Use implements [engine.Conversation].
+func (c *conversation) Use(_ context.Context, m engine.Model) error {
+	c.task.Model = m
+	return nil
+}
+
+// Close implements [engine.Conversation].
+func (c *conversation) Close(bool) error { return c.tools.Close(context.Background()) }
