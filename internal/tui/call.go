@@ -55,7 +55,10 @@ func toolCall(id, name string, args json.RawMessage, dir string) *call {
 func (c *call) finish(result agent.Result, failed bool, took time.Duration) {
 	c.output, c.failed = strings.TrimRight(result.Text(), "\n"), failed
 	c.diff = gjson.GetBytes(result.Details, "diff").String()
-	switch {
+	last := strings.LastIndexByte(c.output, '\n') + 1
+	switch status, isStatus := strings.CutPrefix(c.output[last:], "Command "); {
+	case failed && c.name == "$" && isStatus && len(status) < 40:
+		c.output, c.remark = strings.TrimRight(c.output[:last], "\n"), strings.Replace(status, "exited with code", "exit", 1)
 	case failed:
 	case c.name == "read":
 		c.remark = text.Count(strings.Count(c.output, "\n")+1, "line")
@@ -65,7 +68,7 @@ func (c *call) finish(result agent.Result, failed bool, took time.Duration) {
 		c.output = ""
 	}
 	if took >= time.Second {
-		c.remark = strings.TrimSpace(c.remark + " " + took.Round(time.Second).String())
+		c.remark = strings.TrimPrefix(c.remark+", "+took.Round(time.Second).String(), ", ")
 	}
 }
 
@@ -113,9 +116,9 @@ func (c *call) title(v view, mark string) []string {
 	indent := min(style.Width(mark), v.width/2)
 	lines := style.Indent(v.fold(strings.TrimSpace(c.subject), commandRows, head, indent, style.Wrap), mark, style.Pad("", indent))
 	if last := len(lines) - 1; c.remark != "" && style.Width(lines[last])+2+len(c.remark) <= v.width {
-		lines[last] += "  " + style.Dim.Paint(c.remark)
+		lines[last] += "  " + style.Dim.Paint(v.clean(c.remark))
 	} else if c.remark != "" {
-		lines = append(lines, "  "+style.Dim.Paint(c.remark))
+		lines = append(lines, "  "+style.Dim.Paint(v.clean(c.remark)))
 	}
 	return lines
 }
@@ -134,6 +137,8 @@ func (c *call) body(v view) []string {
 		return v.fold(c.output, outputRows, head, 2, codeRows)
 	case c.name == "!" || c.name == "!!": // the user asked to see it
 		return v.fold(c.output, diffRows, tail, 2, style.Break)
+	case c.failed && !strings.Contains(c.output, "\n"): // a sentence, such as a refusal
+		return v.fold(c.output, 2*outputRows, head, 2, style.Wrap)
 	case c.name == "$":
 		return v.fold(c.output, outputRows, tail, 2, faintRows)
 	}
@@ -158,7 +163,7 @@ func nearChanges(diff string, whole bool) string {
 			continue
 		}
 		if last >= 0 && last < i-1 {
-			kept = append(kept, "  ⋮")
+			kept = append(kept, "  …")
 		}
 		kept, last = append(kept, line), i
 	}

@@ -82,10 +82,7 @@ func (u *UI) command(ctx context.Context, name, args, typed string) (handled boo
 	for _, c := range u.h.Commands() {
 		if names = append(names, c.Name); c.Name == name && c.Source == "extension" {
 			// It may take long, or ask things, and may run beside the agent.
-			u.detach(func() error {
-				defer u.Busy("Running /"+oneLine(name), nil)()
-				return u.send(ctx, harness.Input{Text: typed})
-			})
+			u.detach(func() error { return u.send(ctx, harness.Input{Text: typed}) })
 			return true, nil
 		}
 	}

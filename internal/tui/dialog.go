@@ -161,6 +161,12 @@ func (u *UI) Show(d agent.Display) {
 			u.con.Send(ansi.SetWindowTitle(oneLine(d.Text)))
 		case agent.DisplayEditor:
 			u.editor.Set(d.Text)
+		case agent.DisplayWorking:
+			u.looks.working = oneLine(d.Text)
+		case agent.DisplayThinking:
+			u.looks.thinking = oneLine(d.Text)
+		case agent.DisplaySpinner:
+			u.looks.spinner = slices.Clone(d.Lines)
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pcop/internal/agent"
+	"pcop/internal/harness"
 	"pcop/internal/llm"
 	"pcop/internal/session"
 	"pcop/internal/text"
@@ -31,6 +32,7 @@ type turn struct {
 
 	ownRuns int    // runs whose errors come back to the UI, unlike those that extensions start
 	failure string // of the last reply
+	report  string // of the last [harness.Command], which includes its error
 }
 
 // A reply is the block of text or thinking that is arriving.
@@ -158,6 +160,9 @@ func (u *UI) endMessage(m *llm.Message) {
 		for _, b := range messageBlocks(m) {
 			u.add(b)
 		}
+	}
+	if m.CustomType == harness.CommandReport {
+		t.report = m.Text()
 	}
 	if m.Role != llm.RoleAssistant {
 		return

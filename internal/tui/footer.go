@@ -90,21 +90,19 @@ func (f *footer) figures(long bool) string {
 		}
 		parts = append(parts, used)
 	}
+	separator := " "
 	if long {
-		return style.Dim.Paint(strings.Join(append(parts, text.Dollars(f.cost)), " · "))
+		separator = " · "
 	}
-	return style.Dim.Paint(strings.Join(append(parts, text.Dollars(f.cost)), " "))
+	return style.Dim.Paint(strings.Join(append(parts, text.Dollars(f.cost)), separator))
 }
 
 // headerBlock names the model and all that was loaded.
 func headerBlock(h *harness.Harness, version string) block {
-	model, loaded := "no model yet", loadedBlock(h)
-	if m := h.Model(); m != nil {
-		model = m.String()
-	}
+	loaded := loadedBlock(h)
 	return func(v view) []string {
 		return slices.Concat(
-			style.Wrap((style.Bold+style.Cyan).Paint("pcop")+" "+style.Dim.Paint(version)+"  "+v.clean(model), v.width),
+			style.Wrap((style.Bold+style.Cyan).Paint("pcop")+" "+style.Dim.Paint(version), v.width),
 			loaded(v),
 			style.Wrap(style.Dim.Paint("/ commands · @ files · ! shell · /help"), v.width))
 	}
@@ -134,13 +132,20 @@ func loadedBlock(h *harness.Harness) block {
 			names[3] = append(names[3], info.Name())
 		}
 	}
+	model := h.Model()
 	return func(v view) (lines []string) {
+		row := func(kind, names string) {
+			lines = append(lines, style.Hang(style.Dim.Paint(style.Pad(kind, 11)), v.clean(names), v.width)...)
+		}
+		if model != nil {
+			row("model", model.String())
+		}
 		for i, list := range names {
 			if len(list) > listed && !v.whole {
 				list = append(list[:listed:listed], fmt.Sprintf("and %d more", len(list)-listed))
 			}
 			if len(list) > 0 {
-				lines = append(lines, style.Hang(style.Dim.Paint(style.Pad(kinds[i], 11)), v.clean(strings.Join(list, ", ")), v.width)...)
+				row(kinds[i], strings.Join(list, ", "))
 			}
 		}
 		return lines

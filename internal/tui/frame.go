@@ -19,6 +19,23 @@ type widget struct {
 	below bool
 }
 
+// looks are what extensions have put in place of the usual words and spinner.
+type looks struct {
+	working, thinking string
+	spinner           []string
+}
+
+func (l looks) spoke(elapsed time.Duration) string {
+	frames := l.spinner
+	if frames == nil {
+		frames = strings.Split("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "")
+	}
+	if len(frames) == 0 {
+		return ""
+	}
+	return style.Cyan.Paint(oneLine(frames[int(elapsed/spinDelay)%len(frames)])) + " "
+}
+
 // frame lays out the live area. From the top: work in progress, the status, the queue, the editor or a dialog, the footer.
 func (u *UI) frame() console.Frame {
 	width, height := u.con.Width, u.con.Height
@@ -55,7 +72,7 @@ func (u *UI) progress(width, height int) (lines []string) {
 			rows = height
 		}
 		latest := u.view().clean(strings.TrimSpace(text.Tail(r.source.String(), 2*width*max(height, 1))))
-		wrapped := style.Wrap((style.Dim + style.Italic).Paint(latest), width)
+		wrapped := style.Wrap(faint.Paint(latest), width)
 		lines = append([]string{""}, wrapped[max(len(wrapped)-rows, 0):]...)
 	case r.printed:
 		lines = r.stream.Preview(width)
@@ -88,9 +105,10 @@ func (u *UI) status(width int) []string {
 	} else if t.argBytes > 1<<10 {
 		detail += " · " + text.Size(t.argBytes)
 	}
-	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	spoke := string(spinner[int(elapsed/spinDelay)%len(spinner)])
-	return []string{style.Fit(style.Cyan.Paint(spoke)+" "+doing+style.Dim.Paint(detail+" · esc stops"), width)}
+	if u.looks.working != "" && t.running && t.retryAt.IsZero() {
+		doing = u.looks.working
+	}
+	return []string{style.Fit(u.looks.spoke(elapsed)+doing+style.Dim.Paint(detail+" · esc stops"), width)}
 }
 
 func (u *UI) queue() (lines []string) {

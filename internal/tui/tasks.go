@@ -154,7 +154,7 @@ func (u *UI) submit(typed string, delivery agent.Delivery) {
 
 // send starts a run, or queues the input for the one that is going on.
 func (u *UI) send(ctx context.Context, in harness.Input) error {
-	if u.h.Model() == nil {
+	if u.h.Model() == nil && !strings.HasPrefix(in.Text, "/") {
 		return errNoModel
 	}
 	done := u.Busy("Working", nil)
@@ -167,9 +167,13 @@ func (u *UI) send(ctx context.Context, in harness.Input) error {
 	u.detach(func() error {
 		defer done()
 		err := submission.Run()
-		u.locked(func() { u.turn.ownRuns-- })
+		var report string
+		u.locked(func() { u.turn.ownRuns, report, u.turn.report = u.turn.ownRuns-1, u.turn.report, "" })
 		if err != nil && ctx.Err() == nil {
 			_ = u.dequeue(ctx) // no run is left to deliver them
+		}
+		if err != nil && strings.Contains(report, err.Error()) {
+			return nil
 		}
 		return err
 	})

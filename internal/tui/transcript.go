@@ -19,8 +19,9 @@ type block func(view) []string
 // A view says how to draw a block.
 type view struct {
 	width    int
-	whole    bool // nothing is folded
-	thinking bool // thinking is not folded
+	whole    bool   // nothing is folded
+	thinking bool   // thinking is not folded
+	folded   string // if set, is shown in place of folded thinking
 	mask     func(string) string
 }
 
@@ -80,7 +81,7 @@ func (t *transcript) take() (lines []string) {
 
 // view needs the lock.
 func (u *UI) view() view {
-	v := view{width: u.con.Width, thinking: u.transcript.thinking}
+	v := view{width: u.con.Width, thinking: u.transcript.thinking, folded: u.looks.thinking}
 	if u.h != nil {
 		v.mask = u.h.Project.Secrets.Mask
 	}
@@ -150,26 +151,31 @@ func markdownBlock(source string) block {
 	return func(v view) []string { return markdown.Render(v.clean(source), v.width) }
 }
 
-// asideBlock is text that is no part of the answer, such as thinking or a summary. Folded, it is one line.
-func asideBlock(label, body string, unfolded func(view) bool) block {
-	const faint = style.Dim + style.Italic
-	return func(v view) []string {
-		if strings.TrimSpace(body) == "" {
-			return nil
-		}
-		if !v.whole && !unfolded(v) {
-			return []string{style.Fit(faint.Paint(label+text.Line(v.clean(text.Head(body, 8*v.width)), 8*v.width)), v.width)}
-		}
-		return style.Wrap(faint.Paint(label+strings.TrimSpace(v.clean(body))), v.width)
+const faint = style.Dim + style.Italic
+
+// aside draws text that is no part of the answer. Folded, it is one line.
+func (v view) aside(s string, unfolded bool) []string {
+	if unfolded || v.whole {
+		return style.Wrap(faint.Paint(v.clean(s)), v.width)
 	}
+	return []string{style.Fit(faint.Paint(text.Line(v.clean(text.Head(s, 8*v.width)), 8*v.width)), v.width)}
 }
 
 func thinkingBlock(thinking string) block {
-	return asideBlock("Thinking: ", thinking, func(v view) bool { return v.thinking })
+	return func(v view) []string {
+		switch thinking := strings.TrimSpace(thinking); {
+		case thinking == "":
+			return nil
+		case v.folded != "" && !v.thinking:
+			return v.aside(v.folded, false)
+		default:
+			return v.aside("Thinking: "+thinking, v.thinking)
+		}
+	}
 }
 
 func summaryBlock(label, summary string) block {
-	return asideBlock(label+": ", summary, func(view) bool { return false })
+	return func(v view) []string { return v.aside(label+": "+summary, false) }
 }
 
 // Which end of a text is left when it is folded.

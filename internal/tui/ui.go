@@ -55,6 +55,7 @@ type UI struct {
 	menu       menu
 	footer     footer
 	widgets    map[string]widget
+	looks      looks
 	dialogs    []*dialog // the first is shown
 	pager      *pager
 	lastKey    keyPress

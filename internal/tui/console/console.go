@@ -7,15 +7,15 @@ package console
 
 import (
 	"errors"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
-	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+
+	"pcop/internal/tui/style"
 )
 
 // Bracketed paste, and both protocols that tell Shift+Enter from Enter.
@@ -29,8 +29,8 @@ const (
 type Console struct {
 	Width, Height int
 
-	in, tty *os.File
-	out     io.Writer
+	in, out *os.File
+	plain   bool // NO_COLOR
 	cooked  *term.State
 	held    bool // the terminal is in our modes
 	reader
@@ -39,10 +39,7 @@ type Console struct {
 
 // Open takes the terminal. The caller must Close it.
 func Open(in, out *os.File) (*Console, error) {
-	c := &Console{in: in, tty: out, out: out}
-	if os.Getenv("NO_COLOR") != "" {
-		c.out = &colorprofile.Writer{Forward: out, Profile: colorprofile.ASCII}
-	}
+	c := &Console{in: in, out: out, plain: os.Getenv("NO_COLOR") != ""}
 	var err error
 	if c.cooked, err = term.GetState(int(in.Fd())); err != nil {
 		return nil, err
@@ -119,7 +116,7 @@ func (c *Console) Suspend() error {
 
 // Measure reads the terminal's size into Width and Height.
 func (c *Console) Measure() {
-	width, height, err := term.GetSize(int(c.tty.Fd()))
+	width, height, err := term.GetSize(int(c.out.Fd()))
 	if err != nil || width == 0 || height == 0 {
 		width, height = 80, 24
 	}
@@ -127,4 +124,9 @@ func (c *Console) Measure() {
 }
 
 // Send writes a control sequence. A terminal that has gone shows as an error of [Console.Read].
-func (c *Console) Send(sequence string) { _, _ = io.WriteString(c.out, sequence) }
+func (c *Console) Send(sequence string) {
+	if c.plain {
+		sequence = style.Colourless(sequence)
+	}
+	_, _ = c.out.WriteString(sequence)
+}

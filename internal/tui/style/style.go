@@ -6,6 +6,7 @@ package style
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -39,6 +40,17 @@ func (s Style) Paint(text string) string {
 	}
 	return string(s) + strings.ReplaceAll(text, reset, reset+string(s)) + reset
 }
+
+var decolour = sync.OnceValue(func() *strings.Replacer {
+	var pairs []string
+	for _, colour := range []Style{Red, Green, Yellow, Blue, Magenta, Cyan} {
+		pairs = append(pairs, string(colour), "")
+	}
+	return strings.NewReplacer(pairs...)
+})
+
+// Colourless removes the colours, and leaves the other styles.
+func Colourless(s string) string { return decolour().Replace(s) }
 
 // Clean makes foreign text safe to draw and to measure.
 func Clean(s string) string { return strings.ReplaceAll(text.Plain(s), "\t", "    ") }
