@@ -15,6 +15,7 @@ const (
 	peakMB
 	requests
 	bytesSent
+	own // what the scenario measures by itself
 	metricCount
 )
 
@@ -63,10 +64,17 @@ func (s *scenario) report(samples [][]sample) string {
 	fmt.Fprintf(&b, " %8s  target\n", "ratio")
 	for m := range metricCount {
 		ours, ratio, shown := median(samples[0], m), 0.0, ""
-		if ours == 0 {
+		name := metricNames[m]
+		if m == own {
+			name = s.own
+		}
+		if name == "" || ours == 0 && m != own {
 			continue
 		}
-		row, digits := fmt.Sprintf("  %-10s", metricNames[m]), 1
+		row, digits := fmt.Sprintf("  %-10s", name), 1
+		if m == own {
+			digits = 2
+		}
 		if m == requests || m == bytesSent {
 			digits = 0
 		}

@@ -27,7 +27,8 @@ type scenario struct {
 	// check proves that a run did the work.
 	check   func(*trial) error
 	targets []target
-	runs    int // fewer than usual, for slow work
+	own     string // the name of what a side stores in trial.own, if anything
+	runs    int    // fewer than usual, for slow work
 }
 
 // A side is one program's way to do the work.
@@ -96,6 +97,9 @@ func (s *scenario) try(side side, dir string) (sample, error) {
 		if err := step(t); err != nil {
 			return sample{}, err
 		}
+	}
+	if s.own != "" {
+		return sample{own: t.own}, nil
 	}
 	return t.sample()
 }

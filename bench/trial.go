@@ -24,6 +24,7 @@ type trial struct {
 	*testkit.Account
 	server *modelserver.Server
 	log    string // a reading for each measured command
+	own    float64
 
 	mu     sync.Mutex
 	stdout string // of the commands that run has finished

@@ -224,7 +224,7 @@ func TestTerminalUndoes(t *testing.T) {
 	s.say("first", "First done.")
 	s.say("second", "Second done.")
 	s.say("!echo mine >> b.txt; echo mine > own.txt", "✓ !")
-	s.say("/diff", "+agent", "new.txt  +1 -0")
+	s.say("/diff", "+agent", "4 files changed")
 	s.press("/undo\r", "“second”", "b.txt stays: changed since")
 	s.press("\r", "Restored 3 files")
 	got := s.Run("sh", "-c", "ls; cat a.txt b.txt .env").Stdout
@@ -356,17 +356,41 @@ func TestTerminalTrustAndExtensions(t *testing.T) {
 }
 
 func TestTerminalConfirmsDoubtfulCommands(t *testing.T) {
-	const clean = `{"tool": "bash", "args": {"command": "git clean -fd"}}`
-	s := newSeat(t, clean, `{"text": "Refused.", "expect": "said no"}`, clean, `{"text": "Cleaned."}`)
-	s.GitInit()
-	s.Write("junk", "x")
+	const change = `{"tool": "bash", "args": {"command": "echo '{}' > .claude/settings.json"}}`
+	s := newSeat(t, change, `{"text": "Refused.", "expect": "said no"}`, change, `{"text": "Changed."}`)
+	s.Write(".claude/settings.json", "")
 	s.open()
-	s.press("one\r", "Allow this?", "git clean")
+	s.press("one\r", "Allow this?", "protected-path")
 	s.say("yes", "Refused.") // as if it came in the middle of typing
-	s.Read("junk")
+	s.Exits(1, "test", "-s", ".claude/settings.json")
 	s.press("two\r", "Allow this?")
-	s.say(keyDown, "Cleaned.")
-	s.Exits(1, "test", "-e", "junk")
+	s.say(keyDown, "Changed.")
+	s.Run("test", "-s", ".claude/settings.json")
+}
+
+func TestTerminalRunsJobs(t *testing.T) {
+	s := newSeat(t,
+		`{"when": "user's file", "tool": "bash", "args": {"command": "until test -e go; do sleep 0.02; done; touch made"}}`, `{"text": "TASK_COMPLETE"}`,
+		`{"match": "Mark \\S*(?P<name>\\w\\.txt)", "tool": "write", "args": {"path": "{{name}}", "content": "marked"}}`, `{"text": "Marked."}`,
+		`{"when": "Inspect", "text": "All is well."}`)
+	s.Write("a.txt", "a")
+	s.Write("b.txt", "b")
+	s.Write("look.yaml", "name: look\nstages:\n  - {name: inspect, prompt: Inspect}\n")
+	s.open("--protect", "b.txt")
+	const tillDone = "/till-done Make the user's file --check 'test -e made'"
+	s.press(tillDone+"\r", "until test")
+	s.press(keyEscape, "pcop resume")
+	s.Write("go", "")
+	s.say(tillDone, "made |")
+	s.sent(true, "claude-sonnet")
+	s.say("/burst --files *.txt --op 'Mark {file}'", "a.txt |")
+	if got := s.Read("a.txt") + s.Read("b.txt"); got != "markedb" {
+		t.Errorf("the files hold %q", got)
+	}
+	s.say("/pipeline look.yaml", "All is well.")
+	s.say("/burst --nope", "unknown flag: --nope")
+	s.say("/cost --by job", "in this session", "requests")
+	s.say("/context", "before your first word")
 }
 
 func TestTerminalEditing(t *testing.T) {
@@ -400,7 +424,7 @@ func TestTerminalStaysPlainAndNarrow(t *testing.T) {
 	s.launch(40, "pcop", "Work")
 	s.see("語\nend")
 	s.gone("esc stops")
-	s.say("/diff", "+1 -0")
+	s.say("/diff", "| 1 +")
 	s.press(strings.Repeat("漢字 ", 12), "漢字\n")
 	s.must(s.Resize(70, 30))
 	s.see(strings.Repeat("─", 70), strings.Repeat("漢字 ", 11))

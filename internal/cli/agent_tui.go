@@ -25,7 +25,7 @@ func (a *app) interact(ctx context.Context, opts *agentOptions) error {
 			if err != nil {
 				return err
 			}
-			return ui.Run(h, tui.Options{Version: Version, Inputs: inputs})
+			return ui.Run(h, tui.Options{Version: Version, Inputs: inputs, Commands: a.slashCommands(ui, h, opts)})
 		},
 	})
 	if errors.Is(err, errNoSession) {

@@ -22,6 +22,7 @@ import (
 	"pcop/internal/job"
 	"pcop/internal/paths"
 	"pcop/internal/text"
+	"pcop/internal/tui"
 )
 
 // An app is what every command needs from the process.
@@ -30,6 +31,8 @@ type app struct {
 	dirs                  paths.Dirs
 	// asJSON is the --json flag of a command that has a result; see [app.withResult].
 	asJSON bool
+	// ui is set for a command that runs inside a conversation; see [app.runInside].
+	ui *tui.UI
 }
 
 func newApp() *app {
@@ -88,7 +91,7 @@ func (a *app) withResult(cmd *cobra.Command) *cobra.Command {
 
 // wantsJSON reports whether results are for a program. PCOP_OUTPUT=text says that people read a pipe, as a CI log.
 func (a *app) wantsJSON() bool {
-	return a.asJSON || !isTerminal(a.stdout) && os.Getenv("PCOP_OUTPUT") != "text"
+	return a.asJSON || a.ui == nil && !isTerminal(a.stdout) && os.Getenv("PCOP_OUTPUT") != "text"
 }
 
 // printResult prints result as JSON, or lets forPeople describe it.
@@ -120,6 +123,9 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // width returns the columns of stdout.
 func (a *app) width() int {
+	if a.ui != nil {
+		return a.ui.Width()
+	}
 	if columns, _, err := term.GetSize(int(a.stdout.Fd())); err == nil && columns > 0 {
 		return columns
 	}

@@ -96,11 +96,16 @@ func (a *app) context(ctx context.Context, opts contextOptions) (err error) {
 	if opts.compare {
 		return a.compare(ctx, h)
 	}
-	system, tools := h.SystemPrompt(), h.Agent.Request().Tools
 	if opts.show {
-		return a.showRequest(firstRequest{"ok", system.String(), tools})
+		return a.showRequest(firstRequest{"ok", h.SystemPrompt().String(), h.Agent.Request().Tools})
 	}
 
+	result := explainContext(h, opts.full)
+	return a.printResult(result, func(w io.Writer) { result.describe(w, a.width()) })
+}
+
+func explainContext(h *harness.Harness, full bool) contextResult {
+	project, system, tools := h.Project, h.SystemPrompt(), h.Agent.Request().Tools
 	r := project.Resources()
 	result := contextResult{Status: "ok", Trust: project.Trust, Parts: r.Explain(system, tools), OnDemand: r.OnDemand(), Skipped: []prompt.Skip{}}
 	for _, part := range result.Parts {
@@ -115,13 +120,13 @@ func (a *app) context(ctx context.Context, opts contextOptions) (err error) {
 			result.Skipped = append(result.Skipped, prompt.Skip{Path: r.Short(path), Cause: prompt.NeedsTrust, Why: "code and settings load only in a trusted project"})
 		}
 	}
-	if !opts.full {
+	if !full {
 		result.Parts, result.OnDemand = foldParts(result.Parts), foldParts(result.OnDemand)
 		result.Omitted = max(len(result.Skipped)-2*contextRows, 0)
 		result.Skipped = result.Skipped[:len(result.Skipped)-result.Omitted]
 	}
 	result.OnDemand = append([]prompt.Part{}, result.OnDemand...)
-	return a.printResult(result, func(w io.Writer) { result.describe(w, a.width()) })
+	return result
 }
 
 // showRequest prints text even into a pipe, where it is most likely on its way to a pager or a diff.

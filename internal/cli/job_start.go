@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 
-	"pcop/internal/display"
 	"pcop/internal/fault"
 	"pcop/internal/job"
 	"pcop/internal/meta"
@@ -50,7 +49,7 @@ func (a *app) launch(ctx context.Context, flags *jobFlags, prepare func(job.Opti
 	} else if err != nil {
 		return err
 	}
-	if screen, ok := progress.(*display.Screen); ok && !a.wantsJSON() {
+	if screen, ok := progress.(interface{ Unnoted([]string) []string }); ok && !a.wantsJSON() {
 		result.Warnings = screen.Unnoted(result.Warnings)
 	}
 	return a.endWith(result, flags.full)

@@ -18,6 +18,9 @@ type jobDisplay interface {
 }
 
 func (a *app) newJobDisplay() jobDisplay {
+	if a.ui != nil {
+		return newJobPane(a.ui)
+	}
 	if display.CanDraw(a.stderr) {
 		return display.NewScreen(a.stderr)
 	}
@@ -26,6 +29,10 @@ func (a *app) newJobDisplay() jobDisplay {
 
 // describeJob writes a result for people.
 func (a *app) describeJob(w io.Writer, r *job.Result) {
+	if a.ui != nil {
+		a.ui.PrintLines(display.Style{Width: a.width(), Color: true}.Summary(r, a.diffstat(r)))
+		return
+	}
 	writeLines(w, display.For(a.stdout).Summary(r, a.diffstat(r)))
 }
 

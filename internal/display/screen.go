@@ -5,38 +5,25 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
-
-	"pcop/internal/job"
-	"pcop/internal/text"
 )
 
-const (
-	mostLiveLines = 12
-	// In a burst every worker meets the same outage, so waits are noted only this often.
-	waitNoteEvery = 5 * time.Second
-)
+const mostLiveLines = 12
 
 // A Screen shows a job on a terminal: notes that stay, and below them live lines.
 //
 // It changes no mode of the terminal and keeps the cursor above the live lines,
 // so a resize cannot make it erase anything else, and a kill leaves nothing to restore.
 type Screen struct {
+	Feed
 	terminal   *os.File
 	stop, done chan struct{}
 	drawn      bool // live lines are on the terminal
 	noted      bool
-
-	mu       sync.Mutex
-	snap     job.Snapshot
-	events   []job.Event // not yet noted
-	lastWait time.Time
-	warned   []string
 }
 
 // CanDraw reports whether f is a terminal that a [Screen] can draw on.
@@ -62,26 +49,6 @@ func NewScreen(terminal *os.File) *Screen {
 	return s
 }
 
-// Show takes a job's news, as [job.Options.Progress]. It never waits for the terminal.
-func (s *Screen) Show(e job.Event, snap job.Snapshot) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.snap = snap
-	switch {
-	case e.Kind == job.EventActivity:
-		return
-	case e.Kind == job.EventWaiting && time.Since(s.lastWait) < waitNoteEvery:
-		return
-	case e.Kind == job.EventWaiting:
-		s.lastWait = time.Now()
-	case e.Kind == job.EventWarning:
-		s.warned = append(s.warned, e.Text)
-	case e.Outcome != nil: // which the job goes on to change
-		e.Outcome = &job.Outcome{Status: e.Outcome.Status}
-	}
-	s.events = append(s.events, e)
-}
-
 // Close writes the last notes, and takes the live lines away.
 func (s *Screen) Close() {
 	close(s.stop)
@@ -91,30 +58,17 @@ func (s *Screen) Close() {
 	}
 }
 
-// Unnoted returns the warnings that the screen has not shown whole, which a summary has yet to.
-func (s *Screen) Unnoted(warnings []string) []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(warnings), func(w string) bool { return slices.Contains(s.warned, text.Line(w, len(w))) })
-}
-
 func (s *Screen) draw(live bool) {
-	s.mu.Lock()
-	snap, events := s.snap, s.events
-	s.events = nil
-	s.mu.Unlock()
-
 	var frame strings.Builder
 	if s.drawn {
 		frame.WriteString("\r" + ansi.EraseScreenBelow)
 	}
 	style := For(s.terminal)
-	for _, e := range events {
-		for _, line := range style.Note(e, snap) {
-			frame.WriteString(line + "\n")
-			s.noted = true
-		}
+	for _, line := range s.Notes(style) {
+		frame.WriteString(line + "\n")
+		s.noted = true
 	}
+	snap := s.Snapshot()
 	if s.drawn = live && snap.Job != ""; s.drawn {
 		height := mostLiveLines
 		if _, rows, err := term.GetSize(int(s.terminal.Fd())); err == nil && rows > 0 {

@@ -52,7 +52,7 @@ func (t *transcript) write(lines []string) {
 	if len(lines) == 0 {
 		return
 	}
-	short := len(lines) == 1 && strings.HasPrefix(lines[0], markDone())
+	short := len(lines) == 1 && strings.ContainsAny(lines[0], "✓✗")
 	if !short || !t.short {
 		t.unsent = append(t.unsent, "")
 	}
@@ -97,9 +97,24 @@ func (u *UI) note(format string, args ...any) { u.print(noteBlock(fmt.Sprintf(fo
 // Warn adds a warning to the transcript.
 func (u *UI) Warn(warning string) { u.print(warningBlock(warning)) }
 
-// Print adds what draw returns to the transcript. It must have cleaned any foreign text.
-func (u *UI) Print(draw func(width int) []string) {
-	u.print(func(v view) []string { return draw(v.width) })
+// Print adds plain text to the transcript.
+func (u *UI) Print(s string) {
+	if s = strings.Trim(s, "\n"); s != "" {
+		u.print(func(v view) []string { return style.Wrap(v.clean(s), v.width) })
+	}
+}
+
+// PrintLines adds lines that are styled already, and hold no foreign control codes.
+func (u *UI) PrintLines(lines []string) {
+	if len(lines) > 0 {
+		u.print(func(view) []string { return lines })
+	}
+}
+
+// Width returns the terminal's columns.
+func (u *UI) Width() (width int) {
+	u.locked(func() { width = u.con.Width })
+	return width
 }
 
 func (u *UI) report(err error) {
@@ -183,6 +198,8 @@ type end bool
 
 const head, tail end = false, true
 
+func foldNote(hidden string) string { return style.Dim.Paint("… " + hidden + " (ctrl+o)") }
+
 // fold draws at most limit rows of s, indented by that many cells, and a row that counts the rest.
 // It looks at no more of s than it shows.
 func (v view) fold(s string, limit int, keep end, indent int, draw func(line string, width int) []string) (rows []string) {
@@ -209,7 +226,7 @@ func (v view) fold(s string, limit int, keep end, indent int, draw func(line str
 	if hidden := strings.Count(s, "\n") - (lineOf[from+limit-1] - lineOf[from]); hidden > 0 {
 		rest = text.Count(hidden, "more line")
 	}
-	note := []string{style.Fit(style.Dim.Paint("… "+rest+" (ctrl+o)"), width)}
+	note := []string{style.Fit(foldNote(rest), width)}
 	if keep == tail {
 		return append(note, rows[from:]...)
 	}

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"time"
 
 	"pcop/internal/llm"
 	"pcop/internal/llm/script"
@@ -22,6 +23,7 @@ type stream struct {
 	reply   *script.Reply
 	message *llm.Message
 	id      string // tells this reply from the conversation's others
+	pause   time.Duration
 }
 
 // broken reports whether the reply ends before its closing events.
@@ -37,6 +39,10 @@ func (s *stream) event(name, fields string, args ...any) {
 
 func (s *stream) printf(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.w, format, args...) // a client may leave at any time
+	if s.pause > 0 {
+		_ = http.NewResponseController(s.w).Flush()
+		time.Sleep(s.pause)
+	}
 }
 
 // stop returns whichever of a format's words says how the reply ended.
@@ -87,7 +93,7 @@ func (s *Server) respond(ctx context.Context, w http.ResponseWriter, d dialect, 
 		return
 	}
 
-	out := &stream{w: w, req: r, reply: reply, message: reply.Answer(&r.Request), id: strconv.Itoa(len(r.Messages))}
+	out := &stream{w: w, req: r, reply: reply, message: reply.Answer(&r.Request), id: strconv.Itoa(len(r.Messages)), pause: s.opts.Pause}
 	s.account(out)
 	if a, ok := d.(anthropic); ok && !r.JSON("stream").Bool() {
 		writeHeader(w, http.StatusOK, "application/json", r, reply)

@@ -47,6 +47,8 @@ type Options struct {
 	// Delay and Chunk apply to the replies that set none.
 	Delay time.Duration
 	Chunk int
+	// Pause, if set, sends each event by itself and then waits that long, as a real model would.
+	Pause time.Duration
 	// Keyless serves requests with no key, as local servers do.
 	Keyless bool
 	// Discard keeps only the totals, not the requests.

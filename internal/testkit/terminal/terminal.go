@@ -22,7 +22,7 @@ import (
 )
 
 // patience only ends a wait that has failed.
-const patience = 8 * time.Second
+const patience = time.Minute
 
 // A Terminal is a running program and its screen. It is safe for concurrent use.
 type Terminal struct {

@@ -20,7 +20,7 @@ func TestRender(t *testing.T) {
 		"- a\n\n- [x] b\n\n  c":                    "• a\n\n• [x] b\n\n      c",
 		"````md\n```\n\n\tx\n````\nafter":          "┌─ md\n```\n\n    x\n└─\n\nafter",
 		"```go\nnever closed":                      "┌─ go\nnever closed\n└─",
-		"- a\n  ```\n  x\n\n  y\n  ```\n- b":       "• a\n  ┌─\n  x\n  \n  y\n  └─\n• b",
+		"- a\n  ```\n  x\n\n  y\n  ```\n- b":       "• a\n  ┌─\n  x\n\n  y\n  └─\n• b",
 		"> a\r\n> b\r\n":                           "│ a\n│ b",
 		"see [a][1]\n\n[1]: http://x":              "see [a][1]\n\n[1]: http://x",
 		"|a|n|\n|-|-:|\n|日本|10|\n||2|":             "a      n\n────  ──\n日本  10\n       2",

@@ -114,6 +114,9 @@ func openStyles(line string) (open string) {
 // Indent puts first before the first of the lines and rest before the others, in place.
 func Indent(lines []string, first, rest string) []string {
 	for i := range lines {
+		if lines[i] == "" {
+			first = strings.TrimRight(first, " ")
+		}
 		lines[i], first = first+lines[i], rest
 	}
 	return lines

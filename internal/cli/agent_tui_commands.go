@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"pcop/internal/display"
+	"pcop/internal/harness"
+	"pcop/internal/job"
+	"pcop/internal/sandbox"
+	"pcop/internal/text"
+	"pcop/internal/trust"
+	"pcop/internal/tui"
+)
+
+// slashCommands offers some of the command line inside a conversation.
+func (a *app) slashCommands(ui *tui.UI, h *harness.Harness, opts *agentOptions) []tui.Command {
+	startJob := func(build func(*app) *cobra.Command, onThisModel bool) func(context.Context, string) error {
+		return func(ctx context.Context, line string) error {
+			flags := inheritedFlags(h.Project, opts)
+			if onThisModel && h.Model() != nil {
+				flags = append(flags, "--model="+h.Model().String())
+			}
+			return a.runInside(ctx, ui, build, append(flags, splitTyped(line)...))
+		}
+	}
+	return []tui.Command{
+		{Name: "context", About: "Show what fills the model's window", Run: func(context.Context, string) error {
+			showContext(ui, h)
+			return nil
+		}},
+		{Name: "cost", Args: "[flags]", About: "Show what was spent", Run: func(ctx context.Context, line string) error {
+			used := h.Session().Stats().Usage
+			ui.Print(fmt.Sprintf("%s in this session: %s tokens in, %s cached, %s out",
+				text.Dollars(used.Cost.Total), text.Tokens(used.Input+used.CacheWrite), text.Tokens(used.CacheRead), text.Tokens(used.Output)))
+			return a.runInside(ctx, ui, (*app).costCommand, splitTyped(line))
+		}},
+		{Name: "till-done", Args: "<task>", About: "Work in rounds until --check passes", Idle: true, Run: startJob((*app).tillDoneCommand, true)},
+		{Name: "burst", Args: "<flags>", About: "Do --op for each of --files", Idle: true, Run: startJob((*app).burstCommand, true)},
+		{Name: "pipeline", Args: "<name>", About: "Run a pipeline's stages", Idle: true, Run: startJob((*app).pipelineCommand, false)},
+	}
+}
+
+func showContext(ui *tui.UI, h *harness.Harness) {
+	var b strings.Builder
+	if used := h.ContextUsage(); used != nil && used.Tokens > 0 {
+		fmt.Fprintf(&b, "The conversation takes %s of %s tokens (%.0f%%).\n", text.Tokens(used.Tokens), text.Tokens(used.Window), used.Percent)
+	}
+	explainContext(h, false).describe(&b, ui.Width())
+	ui.Print(b.String())
+}
+
+// inheritedFlags holds a job to the limits of the conversation that starts it. Flags that are typed come later, and win.
+func inheritedFlags(p *harness.Project, opts *agentOptions) []string {
+	flags := []string{"--cwd=" + p.Dir}
+	for flag, set := range map[string]bool{
+		"--read-only": opts.readOnly, "--yolo": opts.yolo, "--no-extensions": opts.noExtensions,
+		"--approve": p.Trust.Level == trust.Trusted, "--sandbox=require": opts.sandbox == string(sandbox.Require),
+		fmt.Sprint("--budget=", opts.budget): opts.budget > 0,
+	} {
+		if set {
+			flags = append(flags, flag)
+		}
+	}
+	for name, values := range map[string][]string{"focus": opts.focus, "protect": opts.protect, "allow-write": opts.allowWrite, "extension": opts.extensions} {
+		for _, value := range values {
+			flags = append(flags, "--"+name+"="+value)
+		}
+	}
+	return flags
+}
+
+// runInside runs a command with no input, and adds what it prints to the transcript.
+func (a *app) runInside(ctx context.Context, ui *tui.UI, build func(*app) *cobra.Command, args []string) error {
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer nothing.Close()
+	r, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	printed := make(chan []byte)
+	go func() {
+		data, _ := io.ReadAll(r) // what came before an error is still worth showing
+		printed <- data
+	}()
+
+	cmd := build(&app{stdin: nothing, stdout: w, stderr: w, dirs: a.dirs, ui: ui})
+	root := &cobra.Command{Use: "pcop", SilenceErrors: true, SilenceUsage: true}
+	root.AddCommand(cmd)
+	root.SetOut(w)
+	root.SetErr(w)
+	root.SetFlagErrorFunc(usageError)
+	root.SetArgs(slices.Concat([]string{cmd.Name()}, args))
+	if err = root.ExecuteContext(ctx); errors.As(err, new(exitStatus)) {
+		err = nil
+	}
+	err = errors.Join(err, w.Close())
+	ui.Print(string(<-printed))
+	return err
+}
+
+// splitTyped splits a line into arguments, with no expansion. A quote counts only at the start
+// of a word or after "=", and only if it is closed, so that prose may have apostrophes.
+func splitTyped(line string) (args []string) {
+	for line = strings.TrimSpace(line); line != ""; line = strings.TrimLeft(line, " \t\n") {
+		var word strings.Builder
+		for mayQuote := true; line != "" && !strings.ContainsAny(line[:1], " \t\n"); {
+			if mark := line[:1]; mayQuote && (mark == `"` || mark == "'") && strings.Contains(line[1:], mark) {
+				var quoted string
+				quoted, line, _ = strings.Cut(line[1:], mark)
+				word.WriteString(quoted)
+				continue
+			}
+			word.WriteByte(line[0])
+			mayQuote, line = line[0] == '=', line[1:]
+		}
+		args = append(args, word.String())
+	}
+	return args
+}
+
+// A jobPane shows a job in a conversation's live area.
+type jobPane struct {
+	display.Feed
+	ui   *tui.UI
+	done func()
+}
+
+func newJobPane(ui *tui.UI) *jobPane {
+	const mostLines = 12
+	p := &jobPane{ui: ui}
+	p.done = ui.Busy("Running the job", func(width, height int) []string {
+		if snap := p.Snapshot(); snap.Job != "" {
+			return display.Style{Width: width, Color: true}.Live(snap, time.Now(), min(height, mostLines))
+		}
+		return nil
+	})
+	return p
+}
+
+func (p *jobPane) Show(e job.Event, snap job.Snapshot) {
+	p.Feed.Show(e, snap)
+	if e.Kind != job.EventActivity {
+		p.ui.PrintLines(p.Notes(display.Style{Width: p.ui.Width(), Color: true}))
+	}
+}
+
+func (p *jobPane) Close() { p.done() }
