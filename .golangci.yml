@@ -56,8 +56,8 @@ linters:
           deny: [{pkg: pcop/, desc: it is in a higher layer}]
         jobs:
           list-mode: lax
-          files: ["**/internal/{job,meta,pipeline}/**", "!$test"]
-          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace, pcop/internal/harness, pcop/internal/job, pcop/internal/pipeline]
+          files: ["**/internal/{bridge,job,meta,pipeline}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace, pcop/internal/harness, pcop/internal/bridge, pcop/internal/job, pcop/internal/pipeline]
           deny: [{pkg: pcop/, desc: it is in a higher layer}]
         slow-to-start:
           deny:

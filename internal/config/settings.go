@@ -20,6 +20,7 @@ import (
 type Settings struct {
 	DefaultProvider      string                  `json:"defaultProvider"`
 	DefaultModel         string                  `json:"defaultModel"`
+	InstalledModel       string                  `json:"pcopInstalledModel"` // the default that `pcop install pi` gave Pi
 	DefaultThinkingLevel llm.Thinking            `json:"defaultThinkingLevel"`
 	ModelThinkingLevels  map[string]llm.Thinking `json:"modelThinkingLevels"`
 	EnabledModels        []string                `json:"enabledModels"`
@@ -151,8 +152,12 @@ func (s *Settings) Silence() time.Duration {
 	return time.Duration(ms * float64(time.Millisecond))
 }
 
-// Model returns the name of Pi's default model, or "".
+// Model returns the name of the default model that the user has given Pi, or "".
+// One that pcop put there must not take the place of pcop's own routing.
 func (s *Settings) Model() string {
+	if s.DefaultProvider+"/"+s.DefaultModel == s.InstalledModel {
+		return ""
+	}
 	if s.DefaultProvider != "" && s.DefaultModel != "" {
 		return s.DefaultProvider + "/" + s.DefaultModel
 	}

@@ -149,6 +149,7 @@ func (r *Runner) start(c Command, process Process) (_ *running, err error) {
 	if len(files) > 3 {
 		argv[2] = `eval "$(cat <&3)" 3<&-`
 	}
+	files = append(files, c.Files...)
 
 	env := r.environ(c, process.Mark)
 	var startErr error

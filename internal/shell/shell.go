@@ -13,6 +13,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -66,6 +67,8 @@ type Command struct {
 	Env     []string      // NAME=value
 	Dir     string        // relative to the Runner's
 	Timeout time.Duration // by default the Runner's
+	// Files become descriptors 3 and up of a program in Argv. They are closed once it has started.
+	Files []*os.File
 	// OnlyEnv leaves out the variables that would be inherited from pcop.
 	OnlyEnv bool
 	// Stdout and Stderr, if set, get the masked bytes in place of the Result.
