@@ -104,6 +104,7 @@ no_cache: true
 model: fast
 escalate: smart
 tier: low
+engine: pi
 retries: 0
 timeout: 90s
 focus: src
