@@ -3,7 +3,8 @@
 // One half is [Extension], which Pi loads. The other is [Serve], which answers
 // its questions. Tool calls end up in a conversation of pcop's own that never
 // talks to a model, so they meet exactly the rules and tools of pcop's agent.
-// A job's engine adds methods of its own; [Install] sets it up for everyday use.
+// A job's engine adds methods of its own, and [Everyday] is the extension for
+// Pi as the user runs it.
 package bridge
 
 import (
@@ -14,10 +15,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"strings"
 	"sync"
 
 	"pcop/internal/fault"
+	"pcop/internal/paths"
 )
 
 // PiVersion is the release of Pi that pcop is tested with, and installs.
@@ -28,11 +32,20 @@ const PiVersion = "1.11.0"
 //go:embed extension.ts
 var Extension string
 
+// Everyday returns the [Extension] that starts the pcop at path for its answers.
+func Everyday(path string) string {
+	literal, _ := json.Marshal(path) // a string always encodes
+	return strings.Replace(Extension, `installedPcop: string = ""`, "installedPcop: string = "+string(literal), 1)
+}
+
 // FindPi returns the path of the pi command.
 func FindPi() (string, error) {
 	path, err := exec.LookPath("pi")
 	if err != nil {
 		return "", fault.New(fault.Usage, "Pi is not on the PATH").WithHint("`pcop install pi` installs it")
+	}
+	if self, _ := os.Executable(); paths.Real(path) == paths.Real(self) {
+		return "", fault.New(fault.Usage, "%s is pcop itself", path).WithHint("put the real Pi before it on the PATH")
 	}
 	return path, nil
 }

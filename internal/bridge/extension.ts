@@ -36,7 +36,7 @@ interface Methods {
 	setup: [null, { tools: string[]; instructions: string; providers: Record<string, ProviderConfig> }];
 	hello: [{ model: ExtensionContext["model"]; usable: boolean }, null];
 	request: [{ model: ExtensionContext["model"]; system: string; tools: unknown[]; messages: unknown[]; summary?: boolean }, { maxTokens: number }];
-	ended: [Call & { result: Result; failed: boolean }, { note: string }];
+	ended: [Call & { content: Result["content"]; failed: boolean }, Result["content"]];
 }
 
 type Answer = { id: number; result?: unknown; update?: Result; error?: string };
@@ -123,7 +123,7 @@ function everyday(pi: ExtensionAPI) {
 	let running: { link: Link; input: Writable } | undefined;
 	const takeOver = guard(pi, ({ cwd }) => {
 		if (!running || running.link.broken) {
-			const child = spawn(installedPcop, ["bridge"], { cwd, detached: true });
+			const child = spawn(installedPcop, ["pi-bridge"], { cwd, detached: true });
 			const link = new Link(child.stdout, child.stdin);
 			let said = "";
 			child.stderr.on("data", (data) => (said += data));
@@ -202,23 +202,20 @@ async function job(pi: ExtensionAPI) {
 	});
 	pi.on("cache_warming_decision", () => ({ action: "stop" })); // it would spend with no leave
 
-	// A refused call has no tool_result event, so the job's note on a call goes on its message.
-	const calls = new Map<string, { args: unknown; note?: string }>();
-	pi.on("tool_execution_start", ({ toolCallId, args }) => void calls.set(toolCallId, { args }));
+	// pcop has the last word on a result. That goes on its message, as a refused call has no tool_result event.
+	const calls = new Map<string, unknown>(); // a call's id, to its arguments
+	const results = new Map<string, Result["content"]>();
+	pi.on("tool_execution_start", ({ toolCallId, args }) => void calls.set(toolCallId, args));
 	pi.on("tool_execution_end", async ({ toolCallId: id, toolName: name, result, isError: failed }) => {
-		const call = calls.get(id) ?? { args: {} };
-		call.note = (await link.ask("ended", { id, name, args: call.args, result, failed }).catch(exit)).note;
+		results.set(id, await link.ask("ended", { id, name, args: calls.get(id) ?? {}, content: result.content, failed }).catch(exit));
 	});
 	pi.on("message_end", ({ message }) => {
-		if (message.role !== "toolResult") return;
-		const text = calls.get(message.toolCallId)?.note;
-		calls.delete(message.toolCallId);
-		return text ? { message: { ...message, content: [...message.content, { type: "text", text }] } } : undefined;
+		if (message.role === "toolResult") return { message: { ...message, content: results.get(message.toolCallId) ?? message.content } };
 	});
 }
 
 export default function (pi: ExtensionAPI) {
 	if (!installedPcop) return job(pi);
-	const jobsCopy = process.env.PCOP_BRIDGE;
+	const jobsCopy = process.env.PCOP_BRIDGE; // a job's Pi has that one, but a Pi that it starts only inherits the variable
 	if (!jobsCopy || !process.argv.includes(jobsCopy)) everyday(pi);
 }

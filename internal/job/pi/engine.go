@@ -7,12 +7,12 @@
 package pi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -20,7 +20,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"pcop/internal/bridge"
-	"pcop/internal/catalog"
 	"pcop/internal/harness"
 	"pcop/internal/job/engine"
 )
@@ -29,34 +28,15 @@ import (
 type Engine struct {
 	project *harness.Project
 	flags   []string
-	// prepare finds Pi, and writes the extension.
-	prepare func() (pi string, err error)
 
 	mu     sync.Mutex
-	probed map[string]catalog.Choice
+	probed map[string]hello // by the name that Pi was asked about
 }
 
 // New returns the engine of a project. Every Pi gets the flags.
 func New(project *harness.Project, flags []string) *Engine {
-	e := &Engine{project: project, flags: flags, probed: map[string]catalog.Choice{}}
-	e.prepare = sync.OnceValues(func() (string, error) {
-		pi, err := bridge.FindPi()
-		if err == nil {
-			err = os.MkdirAll(e.temp(), 0o700)
-		}
-		if err == nil {
-			err = renameio.WriteFile(e.extension(), []byte(bridge.Extension), 0o600, renameio.WithTempDir(e.temp()))
-		}
-		return pi, err
-	})
-	return e
+	return &Engine{project: project, flags: flags, probed: map[string]hello{}}
 }
-
-// temp is Pi's temporary folder. Pi caches compiled extensions there and runs
-// them, so it must be one that the sandbox keeps commands out of.
-func (e *Engine) temp() string { return filepath.Join(e.project.Dirs.State, "cache", "pi") }
-
-func (e *Engine) extension() string { return filepath.Join(e.temp(), "pcop.ts") }
 
 type conversation struct {
 	engine *Engine
@@ -114,8 +94,8 @@ func (c *conversation) maskTranscript() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if masked := c.engine.project.Secrets.Mask(string(stored)); err == nil && masked != string(stored) {
-		return renameio.WriteFile(c.task.Transcript, []byte(masked), 0o600)
+	if masked := c.engine.project.Secrets.MaskJSON(stored); err == nil && !bytes.Equal(masked, stored) {
+		return renameio.WriteFile(c.task.Transcript, masked, 0o600)
 	}
 	return err
 }

@@ -15,18 +15,29 @@ import (
 	"pcop/internal/llm"
 )
 
-// Resolve implements [engine.Engine]. A model that pcop cannot reach itself is looked up in Pi.
+// Resolve implements [engine.Engine]. As a dry run needs no key, it makes do with what pcop's catalog says.
 func (e *Engine) Resolve(ctx context.Context, name string) (catalog.Choice, error) {
-	if _, err := e.prepare(); err != nil {
-		return catalog.Choice{}, err
+	choice, err := e.Choose(ctx, name)
+	if choice.Model != nil {
+		return choice, nil
 	}
+	return choice, err
+}
+
+// Choose implements [engine.Engine]. A model that pcop knows no key or login for is looked up in Pi.
+func (e *Engine) Choose(ctx context.Context, name string) (catalog.Choice, error) {
 	keys, models := e.project.Keys, e.project.Catalog
 	reachable := func(provider string) bool { return keys.Has(provider) || keys.HasLogin(provider) }
-	choice, err := models.Resolve(ctx, name, reachable)
-	if err != nil {
-		return e.probe(ctx, name, "")
+	choice, unknown := models.Resolve(ctx, name, reachable)
+	if unknown != nil && fault.ReasonOf(unknown) != fault.Usage {
+		return choice, unknown
 	}
+	if _, err := bridge.FindPi(); err != nil {
+		return choice, err
+	}
+	name = strings.TrimSuffix(name, ":"+string(choice.Thinking))
 	switch m := choice.Model; {
+	case m == nil:
 	case m.API == llm.APIScript:
 		return choice, fault.New(fault.Usage, "Pi cannot play a scripted model").WithHint("leave --engine out")
 	case reachable(m.Provider):
@@ -36,12 +47,14 @@ func (e *Engine) Resolve(ctx context.Context, name string) (catalog.Choice, erro
 	case slices.ContainsFunc(models.Aliases(), func(a catalog.Alias) bool { return strings.EqualFold(a.Name, name) }):
 		name = m.String()
 	}
-	return e.probe(ctx, name, choice.Thinking)
-}
-
-// Choose implements [engine.Engine].
-func (e *Engine) Choose(ctx context.Context, name string) (catalog.Choice, error) {
-	return e.Resolve(ctx, name)
+	said, err := e.probe(ctx, name)
+	if err == nil {
+		err = said.check()
+	}
+	if err != nil {
+		return choice, err
+	}
+	return catalog.Choice{Model: e.priced(*said.Model), Thinking: choice.Thinking}, nil
 }
 
 // hello is what the extension says once Pi has a session.
@@ -62,50 +75,43 @@ func (h hello) check() error {
 }
 
 // probe starts Pi with no prompt, to learn which model it takes a name for.
-func (e *Engine) probe(ctx context.Context, name string, thinking llm.Thinking) (catalog.Choice, error) {
+func (e *Engine) probe(ctx context.Context, name string) (hello, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if known, ok := e.probed[name]; ok {
-		return known, nil
+	said, known := e.probed[name]
+	if known {
+		return said, nil
 	}
 	flags := []string{"--no-session", "--no-tools", "--no-mcp"}
 	if name != "" {
 		flags = append(flags, "--model", name)
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var said hello
-	answered := errors.New("the probe is over")
 	err := e.run(ctx, process{flags: flags, events: func(io.Reader) {}, methods: bridge.Methods{
 		"setup": bridge.Typed(func(context.Context, any) (setup, error) {
 			return setup{Tools: []string{}, Providers: providers{}}, nil
 		}),
-		// With an error the extension exits, before other extensions see a session.
-		"hello": bridge.Typed(func(_ context.Context, h hello) (any, error) { said = h; stop(answered); return nil, answered }),
+		"hello": bridge.Typed(func(_ context.Context, h hello) (any, error) {
+			said, known = h, true
+			return nil, errors.New("the probe is over") // Pi exits, before other extensions see a session
+		}),
 	}})
-	if !errors.Is(err, answered) {
-		return catalog.Choice{}, cmp.Or(err, errUnguarded())
+	if !known {
+		return said, cmp.Or(err, errUnguarded())
 	}
-	if err := said.check(); err != nil {
-		return catalog.Choice{}, err
-	}
-	if _, level, ok := strings.Cut(name, ":"); ok && slices.Contains(llm.ThinkingLevels, llm.Thinking(level)) {
-		thinking = llm.Thinking(level)
-	}
-	e.probed[name] = catalog.Choice{Model: e.priced(said.Model), Thinking: thinking}
-	return e.probed[name], nil
+	e.probed[name] = said
+	return said, nil
 }
 
 // priced returns a model of Pi's with the price that the ledger should use. Pi writes an unknown one as zero.
-func (e *Engine) priced(m *llm.Model) *llm.Model {
+func (e *Engine) priced(m llm.Model) *llm.Model {
 	if m.Price != nil && m.Price.Rates == (llm.Rates{}) {
 		m.Price = nil
 	}
 	if p := e.project.Catalog.Provider(m.Provider); p != nil && p.Model(m.ID) != nil {
 		m.Price = cmp.Or(p.Model(m.ID).Price, m.Price)
 	}
-	e.project.Catalog.Reprice(m)
-	return m
+	e.project.Catalog.Reprice(&m)
+	return &m
 }
 
 // providers are the arguments of Pi's registerProvider.
@@ -122,11 +128,11 @@ type provider struct {
 // pcop's own key file, a base URL from the environment, or a local server.
 func (e *Engine) handOver(ctx context.Context, m *llm.Model) (providers, error) {
 	known, keys := e.project.Catalog.Provider(m.Provider), e.project.Keys
-	if known == nil || known.Key != "" {
+	if known == nil || known.Local && known.Key != "" { // Pi has all of that from models.json
 		return providers{}, nil
 	}
 	var p provider
-	if source := keys.Source(known.ID); source != "" && source != "auth.json" {
+	if source := keys.Source(known.ID); !slices.Contains([]string{"", "auth.json", "models.json"}, source) {
 		auth, err := keys.Auth(ctx, m)
 		if err != nil {
 			return nil, err

@@ -1,24 +1,25 @@
 package pi
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
-	"time"
+
+	"github.com/google/renameio/v2"
 
 	"pcop/internal/bridge"
 	"pcop/internal/fault"
+	"pcop/internal/shell"
 	"pcop/internal/text"
 )
-
-// grace is how long Pi has to exit once pcop has hung up.
-const grace = 2 * time.Second
 
 // A process is one run of Pi.
 type process struct {
@@ -28,10 +29,9 @@ type process struct {
 	events  func(io.Reader) // reads Pi's events to their end
 }
 
-// run returns when Pi has exited and none of its questions is open. If ctx
-// ends, it hangs up, on which the extension exits: that holds if pcop is killed, too.
+// run returns when Pi and all that it started have ended, and none of its questions is open.
 func (e *Engine) run(ctx context.Context, p process) error {
-	pi, err := e.prepare()
+	command, err := e.command(p)
 	if err != nil {
 		return err
 	}
@@ -39,43 +39,34 @@ func (e *Engine) run(ctx context.Context, p process) error {
 	if err != nil {
 		return err
 	}
-	defer link.Close()
-	var stderr bytes.Buffer
+	defer theirs.Close()
 	events, stdout := io.Pipe()
-	cmd := exec.CommandContext(ctx, pi, slices.Concat([]string{"--mode", "json", "--extension", e.extension()}, e.flags, p.flags)...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = e.project.Dir, strings.NewReader(p.prompt), stdout, &stderr
-	cmd.Env = append(cmd.Environ(), "PCOP_BRIDGE="+e.extension(), "TMPDIR="+e.temp(), "PI_CODING_AGENT_DIR="+e.project.Dirs.Pi)
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirs}, &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel, cmd.WaitDelay = link.Close, grace
-	err = cmd.Start()
-	if theirs.Close(); err != nil {
+	command.Stdout, command.Files = stdout, []*os.File{theirs}
+
+	var talking sync.WaitGroup
+	talking.Go(func() {
+		_ = bridge.Serve(ctx, link, link, p.methods) // how Pi ended says more
+		link.Close()
+	})
+	talking.Go(func() {
+		p.events(events)
+		_, _ = io.Copy(io.Discard, events)
+	})
+	// Pi needs its keys and its own folder, so this runner neither hides nor confines.
+	runner := shell.New(shell.Options{Dir: e.project.Dir, Timeout: shell.NoTimeout})
+	result, err := runner.Run(ctx, command)
+	err = errors.Join(err, runner.Close())
+	link.Close()
+	stdout.Close()
+	talking.Wait()
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		return err
 	}
 
-	done := make(chan struct{}, 2)
-	go func() {
-		_ = bridge.Serve(ctx, link, link, p.methods) // how Pi ended says more
-		link.Close()
-		done <- struct{}{}
-	}()
-	go func() {
-		p.events(events)
-		_, _ = io.Copy(io.Discard, events)
-		done <- struct{}{}
-	}()
-	_ = cmd.Wait()                                      // its state is read below
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // whatever its extensions left running
-	link.Close()
-	stdout.Close()
-	<-done
-	<-done
-
-	said := e.project.Secrets.Mask(text.Plain(stderr.String()))
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case !cmd.ProcessState.Success():
-		return fault.New(fault.Usage, "Pi ended with %v: %s", cmd.ProcessState, text.Line(text.Tail(said, 600), 600)).
+	said := e.project.Secrets.Mask(text.Plain(result.Stderr.Text))
+	if result.ExitCode != 0 {
+		const room = 600
+		return fault.New(fault.Usage, "Pi exited with code %d: %s", result.ExitCode, cmp.Or(text.Line(text.Tail(said, room), room), "it gave no reason")).
 			WithHint("see whether `pi -p hello` works in this folder; pcop is tested with Pi %s", bridge.PiVersion)
 	}
 	for line := range strings.Lines(said) {
@@ -84,6 +75,25 @@ func (e *Engine) run(ctx context.Context, p process) error {
 		}
 	}
 	return nil
+}
+
+// command writes the extension, and returns the command that starts Pi with it.
+func (e *Engine) command(p process) (shell.Command, error) {
+	pi, err := bridge.FindPi()
+	if err != nil {
+		return shell.Command{}, err
+	}
+	// Pi caches compiled code in its temporary folder and runs it, so that must be one that commands cannot write to.
+	temp := filepath.Join(e.project.Dirs.State, "cache", "pi")
+	extension := filepath.Join(temp, "pcop.ts")
+	if err := os.MkdirAll(temp, 0o700); err != nil {
+		return shell.Command{}, err
+	}
+	return shell.Command{
+		Argv:  slices.Concat([]string{pi, "--mode", "json", "--extension", extension}, e.flags, p.flags),
+		Env:   []string{"PCOP_BRIDGE=" + extension, "TMPDIR=" + temp, "PI_CODING_AGENT_DIR=" + e.project.Dirs.Pi},
+		Stdin: strings.NewReader(p.prompt), SplitStderr: true,
+	}, renameio.WriteFile(extension, []byte(bridge.Extension), 0o600, renameio.WithTempDir(temp))
 }
 
 // socketPair returns a connection that no other child process can reach.

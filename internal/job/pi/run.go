@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"pcop/internal/agent"
 	"pcop/internal/bridge"
 	"pcop/internal/fault"
 	"pcop/internal/job/engine"
@@ -49,7 +48,7 @@ func (r *run) do(ctx context.Context, prompt string) (string, error) {
 	}
 	switch last := r.last; {
 	case fault.ReasonOf(err) == fault.Usage && r.turns > 0: // it began, so its set-up was not at fault
-		return "", fault.New(fault.Provider, "%w", err)
+		return "", fault.New(fault.System, "%w", err)
 	case err != nil:
 		return "", err
 	case last == nil:
@@ -113,11 +112,13 @@ func (r *run) judge(ctx context.Context, call bridge.Call) (bridge.Verdict, erro
 
 type endedCall struct {
 	bridge.Call
-	Result agent.Result `json:"result"`
-	Failed bool         `json:"failed"`
+	Content []llm.Block `json:"content"`
+	Failed  bool        `json:"failed"`
 }
 
-func (r *run) ended(_ context.Context, call endedCall) (map[string]string, error) {
+// ended returns a call's result as the model is to see it: with the job's note,
+// and without keys, which a tool that ran inside Pi could read.
+func (r *run) ended(_ context.Context, call endedCall) ([]llm.Block, error) {
 	r.mu.Lock()
 	end := r.foreign[call.ID]
 	delete(r.foreign, call.ID)
@@ -127,6 +128,12 @@ func (r *run) ended(_ context.Context, call endedCall) (map[string]string, error
 			return nil, r.fail(err)
 		}
 	}
-	note := r.task.Monitor.Called(engine.Call{Tool: call.Name, Args: string(call.Args), Result: call.Result.Text(), Failed: call.Failed})
-	return map[string]string{"note": note}, context.Cause(r.ctx)
+	content := append([]llm.Block{}, call.Content...)
+	for i := range content {
+		content[i].Text = r.engine.project.Secrets.Mask(content[i].Text)
+	}
+	if note := r.task.Monitor.Called(engine.Call{Tool: call.Name, Args: string(call.Args), Result: llm.JoinText(content), Failed: call.Failed}); note != "" {
+		content = append(content, llm.Text(note))
+	}
+	return content, context.Cause(r.ctx)
 }

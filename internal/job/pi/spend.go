@@ -84,7 +84,7 @@ func (r *run) count(q request) error {
 
 // modelOf returns the model of a request, which an extension may have switched.
 func (r *run) modelOf(q request) *llm.Model {
-	m := r.engine.priced(q.Model)
+	m := r.engine.priced(*q.Model)
 	if chosen := r.task.Model; chosen.String() == m.String() && chosen.Price != nil {
 		m.Price = chosen.Price
 	}
