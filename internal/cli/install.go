@@ -42,20 +42,25 @@ type installer struct {
 func (a *app) installers() map[string]installer {
 	return map[string]installer{
 		"claude": {a.installClaude, a.uninstallClaude},
+		"pi":     {a.installPi, a.uninstallPi},
 	}
 }
 
 func (a *app) installCommand() *cobra.Command {
 	var opts installOptions
 	cmd := &cobra.Command{
-		Use:   "install [claude]",
-		Short: "Set Claude Code up to delegate to pcop",
+		Use:   "install [claude|pi]",
+		Short: "Set Claude Code up to delegate to pcop, or Pi to use its firewall",
 		Long: `Set Claude Code up with one plugin folder: a skill on when and how to delegate, and the firewall as a hook.
 Also write a starter config, if you have none. Claude Code's settings are not touched.
-Run it again after an upgrade: it keeps the extras that you chose, until --mcp=false or --skills=false.`,
+Run it again after an upgrade: it keeps the extras that you chose, until --mcp=false or --skills=false.
+
+"install pi" installs Pi with npm if it is missing, gives it a default model if it has none,
+and adds an extension that puts its tool calls under pcop's firewall.`,
 		Example: `  pcop install
   pcop install --mcp --skills
-  pcop install --project --dry-run`,
+  pcop install --project --dry-run
+  pcop install pi`,
 	}
 	cmd.Flags().BoolVar(&opts.extras.MCP, "mcp", false, "also add pcop as an MCP server")
 	cmd.Flags().BoolVar(&opts.extras.Skills, "skills", false, "also link your Pi skills; with --project, the project's")
@@ -64,7 +69,7 @@ Run it again after an upgrade: it keeps the extras that you chose, until --mcp=f
 
 func (a *app) uninstallCommand() *cobra.Command {
 	return a.withInstaller(&cobra.Command{
-		Use:   "uninstall [claude]",
+		Use:   "uninstall [claude|pi]",
 		Short: "Remove what install added",
 		Long:  "Remove what install added. A file that you have changed since is kept.",
 		Example: `  pcop uninstall
@@ -110,12 +115,8 @@ func (a *app) claudeTarget(project bool) claude.Target {
 
 func (a *app) installClaude(ctx context.Context, opts installOptions) (result installResult, err error) {
 	setup := claude.Setup{Target: a.claudeTarget(opts.project), DryRun: opts.dryRun}
-	if setup.Self, err = claude.Self(); err != nil {
+	if setup.Self, err = lastingSelf(); err != nil {
 		return result, err
-	}
-	if strings.Contains(setup.Self, "/go-build") {
-		return result, fault.New(fault.Usage, "this pcop is a temporary build, and the hook would block every command once it is gone").
-			WithHint("run `go install ./cmd/pcop`, and then `pcop install`")
 	}
 	setup.Extras, _ = setup.Installed()
 	if opts.flags.Changed("mcp") {
@@ -153,6 +154,16 @@ func (a *app) installClaude(ctx context.Context, opts installOptions) (result in
 		result.Notes = append(result.Notes, `Start claude, and ask for something like "use pcop to add a doc comment to every file in src".`)
 	}
 	return result, nil
+}
+
+// lastingSelf returns the path by which another agent is to run pcop.
+func lastingSelf() (string, error) {
+	self, err := claude.Self()
+	if strings.Contains(self, "/go-build") {
+		return "", fault.New(fault.Usage, "this pcop is a temporary build, and the hook would block every command once it is gone").
+			WithHint("run `go install ./cmd/pcop`, and then `pcop install`")
+	}
+	return self, err
 }
 
 func skillsIn(ctx context.Context, user *harness.User, dir string) ([]prompt.Skill, error) {

@@ -43,6 +43,7 @@ func (a *app) groups() []group {
 			a.contextCommand(),
 			a.doctorCommand(),
 			a.guardCommand(),
+			a.piBridgeCommand(),
 		}},
 		{"Claude Code", []*cobra.Command{
 			a.installCommand(),
