@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"pcop/internal/fault"
+	"pcop/internal/job"
 	"pcop/internal/llm"
 	"pcop/internal/prompt"
 	"pcop/internal/sandbox"
@@ -101,7 +102,7 @@ func (o *agentOptions) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&o.protect, "protect", nil, "keep file tools from changing files that match `GLOB`")
 	f.BoolVar(&o.readOnly, "read-only", false, "change no file")
 	f.Func("budget", "stop before spending more than `USD`", func(given string) (err error) {
-		o.budget, err = asDollars(given)
+		o.budget, err = job.ParseDollars(given)
 		return err
 	})
 

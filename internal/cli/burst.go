@@ -36,7 +36,8 @@ tree, and a failure goes to the model for repair.`,
 		Example: `  pcop burst --files 'src/**/*.ts' --op 'Replace moment with date-fns' --check 'tsc --noEmit'
   pcop burst --files '**/*.go' --op 'Write tests for {file}' \
     --out '{dir}/{stem}_test.go' --check 'go test {dir}'
-  git diff --name-only main | pcop burst --files-from - --read-only --op 'List bugs' --summary bugs.md
+  git diff --name-only --diff-filter=d main |
+    pcop burst --files-from - --read-only --op 'List bugs' --summary bugs.md
   pcop burst --files '**/*.py' --op 'Add type hints' -c 50 --dry-run`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.burst(cmd.Context(), &opts, args) },
 	}
@@ -55,7 +56,7 @@ tree, and a failure goes to the model for repair.`,
 
 func concurrencyFlag(flags *jobFlags, f *pflag.FlagSet) {
 	specFlag(flags, f, "concurrency", "c", fmt.Sprintf("work on `N` files at once (default %d)", job.DefaultConcurrency),
-		atLeast(1), func(s *job.Spec, v int) { s.Work.Burst.Concurrency = v })
+		job.AtLeast(1), func(s *job.Spec, v int) { s.Work.Burst.Concurrency = v })
 }
 
 func (a *app) burst(ctx context.Context, opts *burstOptions, args []string) error {

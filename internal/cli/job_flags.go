@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -31,9 +30,9 @@ func (a *app) withJobFlags(cmd *cobra.Command, o *jobFlags) *cobra.Command {
 	specFlag(o, f, "model", "m", "the `MODEL`: an alias such as fast or smart, or provider/id", asText, func(s *job.Spec, v string) { s.Work.Model = v })
 	specList(o, f, "check", "", "a `COMMAND` that must succeed for the work to count as done; repeatable", func(s *job.Spec, v []string) { s.Work.Checks = v })
 	specFlag(o, f, "retries", "", fmt.Sprintf("send a failed check back to the model `N` times (default %d)", job.DefaultRetries),
-		atLeast(0), func(s *job.Spec, v int) { s.Work.Retries = &v })
+		job.AtLeast(0), func(s *job.Spec, v int) { s.Work.Retries = &v })
 	specFlag(o, f, "escalate", "", "then hand the task to this `MODEL`", asText, func(s *job.Spec, v string) { s.Work.Escalate = v })
-	specFlag(o, f, "budget", "", "spend at most this many `USD` (default 5)", asDollars, func(s *job.Spec, v float64) { s.BudgetUSD = v })
+	specFlag(o, f, "budget", "", "spend at most this many `USD` (default 5)", job.ParseDollars, func(s *job.Spec, v float64) { s.BudgetUSD = v })
 	specFlag(o, f, "timeout", "t", "the `TIME` for a task or a round, as 90s or 1h; a bare number is milliseconds (default 15m)",
 		job.ParseDuration, func(s *job.Spec, v time.Duration) { s.Work.Timeout = v })
 	specFlag(o, f, "max-time", "", "the `TIME` for the whole job", job.ParseDuration, func(s *job.Spec, v time.Duration) { s.MaxTime = v })
@@ -98,22 +97,4 @@ func asText(s string) (string, error) {
 		return "", errors.New("it is empty")
 	}
 	return s, nil
-}
-
-func atLeast(least int) func(string) (int, error) {
-	return func(s string) (int, error) {
-		n, err := strconv.Atoi(s)
-		if err != nil || n < least {
-			return 0, fmt.Errorf("give a whole number, %d or more", least)
-		}
-		return n, nil
-	}
-}
-
-func asDollars(s string) (float64, error) {
-	usd, err := strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64)
-	if err != nil || !(usd > 0) || math.IsInf(usd, 0) {
-		return 0, errors.New("give an amount of US dollars above zero, such as 2.50")
-	}
-	return usd, nil
 }

@@ -191,10 +191,7 @@ func (a *app) jobsCancelCommand() *cobra.Command {
 	var query jobQuery
 	cmd := &cobra.Command{Use: "cancel [JOB]", Short: "Stop a running job; it can be resumed", Example: "  pcop jobs cancel"}
 	return a.aboutJob(a.withJobQuery(cmd, &query), &query, func(ctx context.Context, record *job.Record) error {
-		if err := record.Cancel(); err != nil {
-			return err
-		}
-		result, err := record.Wait(ctx, 0, nil)
+		result, err := record.Cancel(ctx)
 		if err != nil {
 			return err
 		}

@@ -31,5 +31,5 @@ is handed to --escalate, or else stopped with a report in .pi_workspace/errors/.
 
 func maxTurnsFlag(flags *jobFlags, f *pflag.FlagSet) {
 	specFlag(flags, f, "max-turns", "", fmt.Sprintf("stop a loop after `N` rounds (default %d, or no limit with --max-time)", job.DefaultRounds),
-		atLeast(1), func(s *job.Spec, v int) { s.Work.Loop.Rounds = v })
+		job.AtLeast(1), func(s *job.Spec, v int) { s.Work.Loop.Rounds = v })
 }

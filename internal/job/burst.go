@@ -16,6 +16,9 @@ import (
 // spend money on what is likely a mistake in the prompt or the check.
 const pauseAfter = 5
 
+// lookAhead is how far down the queue a free worker looks for an item that need not wait.
+const lookAhead = 1000
+
 // A burst is the state of one such step.
 type burst struct {
 	job     *Job
@@ -111,7 +114,7 @@ func (b *burst) runItems(ctx context.Context) (stop error) {
 	for {
 		paused := succeeded == 0 && failed >= pauseAfter
 		for stop == nil && !paused && ctx.Err() == nil && len(running) < b.work.Burst.concurrency() {
-			next := slices.IndexFunc(queue, func(item *burstItem) bool { return !b.mustWait(item, running) })
+			next := slices.IndexFunc(queue[:min(len(queue), lookAhead)], func(item *burstItem) bool { return !b.mustWait(item, running) })
 			if next < 0 {
 				break
 			}

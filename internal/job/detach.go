@@ -71,13 +71,18 @@ func (j *Job) watch(stop context.CancelCauseFunc) (end func()) {
 	return func() { close(done); <-ended }
 }
 
-// Cancel asks a running job to stop as it would on SIGTERM. It does not wait.
-// A file carries the request, since the job may share its process with others.
-func (r *Record) Cancel() error {
-	if !r.Running() {
-		return nil
+// Cancel stops a running job as SIGTERM would, and returns its result. A file
+// carries the request, since the job may share its process with others.
+func (r *Record) Cancel(ctx context.Context) (*Result, error) {
+	for r.Running() { // a run that is just starting clears the file away
+		if err := os.WriteFile(r.path(cancelFile), nil, 0o600); err != nil {
+			return nil, err
+		}
+		if _, err := r.Wait(ctx, pollEvery, nil); err != nil {
+			return nil, err
+		}
 	}
-	return os.WriteFile(r.path(cancelFile), nil, 0o600)
+	return r.Result()
 }
 
 // Wait returns the job's result once no process holds it. Meanwhile it passes

@@ -70,7 +70,7 @@ func (j *Job) matchFiles(ctx context.Context, burst *Burst) ([]string, error) {
 	for _, name := range burst.Files {
 		if _, err := os.Stat(j.abs(name)); err != nil {
 			return nil, fault.New(fault.Usage, "%w: %s does not exist in %s", errNoMatch, name, j.record.Spec.Dir).
-				WithHint("an argument is a file's name; a pattern goes after --files, and the task after --op, in quotes")
+				WithHint("a pattern goes after --files and the task after --op, in quotes; a list from git diff needs --relative --diff-filter=d")
 		}
 		files = append(files, j.relative(j.abs(name)))
 	}
@@ -123,6 +123,7 @@ func (j *Job) workable(files []string, work Work) ([]string, error) {
 		return nil, err
 	}
 	isOutput := outputsOf(work.Burst.Values.Text(work.Burst.Out), files)
+	summary := paths.Real(j.abs(work.Burst.Summary))
 	skipped, seen := map[string][]string{}, map[string]bool{}
 	files = slices.DeleteFunc(files, func(file string) bool {
 		var why string
@@ -130,6 +131,8 @@ func (j *Job) workable(files []string, work Work) ([]string, error) {
 		switch {
 		case seen[target]:
 			why = "the same as another, through a link"
+		case target == summary:
+			why = "the --summary file"
 		case isOutput(file):
 			why = "named like what --out writes"
 		case work.Burst.Out == "" && !work.ReadOnly && protected.Match(target):

@@ -261,7 +261,11 @@ func (j *Job) openTree() (err error) {
 	if j.tree, err = j.record.openTree(j.journal.commands, skip...); err != nil {
 		return unwritable(err)
 	}
-	return j.journal.append(entry{Run: j.journal.runs + 1})
+	err = j.journal.append(entry{Run: j.journal.runs + 1})
+	if doubtful := j.tree.Doubtful(); len(doubtful) > 0 {
+		return j.errForeign("after the job died, by you or by a command that outlived it", doubtful)
+	}
+	return err
 }
 
 func (r *Record) openTree(leftovers []shell.Process, skip ...string) (*workspace.Tree, error) {

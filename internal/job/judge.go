@@ -14,6 +14,7 @@ import (
 	"pcop/internal/sandbox"
 	"pcop/internal/shell"
 	"pcop/internal/text"
+	"pcop/internal/workspace"
 )
 
 const (
@@ -83,19 +84,16 @@ func (t *task) refusedSetback(r *focus.Refusal) *setback {
 // enforce restores protected files. It also reports whether any had changed, by whomever.
 func (t *task) enforce() (failure *setback, disturbed bool, err error) {
 	breach, err := t.actor.Enforce()
+	if err == nil && len(breach.Undone) > 0 {
+		err = t.job.reportRestored(breach.Undone)
+	}
 	switch {
 	case err != nil:
 		return nil, false, err
 	case len(breach.Foreign) > 0:
-		return nil, true, fault.New(fault.Conflict, "protected files were changed from outside the job: %s", listOf(t.job.record.namesOf(breach.Foreign))).
-			WithHint("make sure that they are as you want them")
+		return nil, true, t.job.errForeign("from outside the job", breach.Foreign)
 	case len(breach.Own) > 0:
 		names := listOf(t.job.record.namesOf(breach.Own))
-		who := t.label
-		if t.family != "" { // of those whose commands ran together, any may have
-			who = "a worker"
-		}
-		t.job.Warn("%s changed protected files, which were restored: %s", who, names)
 		failure = &setback{
 			err:      fault.New(fault.CheckFailed, "protected files were changed, and have been restored: %s", names),
 			feedback: fmt.Sprintf(breachMessage, names),
@@ -104,11 +102,28 @@ func (t *task) enforce() (failure *setback, disturbed bool, err error) {
 	return failure, breach.Disturbed, nil
 }
 
-// check runs the task's checks on intact protected files.
+// reportRestored keeps what was overwritten, which is the user's work if they saved it while a command ran.
+func (j *Job) reportRestored(undone []workspace.Change) error {
+	patch, err := j.keepPatch("protected", undone)
+	if patch != "" {
+		patch = "; the change is kept in " + patch
+	}
+	j.Warn("protected files changed while a command ran, and were restored: %s%s", listOf(j.record.names(undone)), patch)
+	return err
+}
+
+func (j *Job) errForeign(how string, tracked []string) error {
+	return fault.New(fault.Conflict, "protected files were changed %s: %s", how, listOf(j.record.namesOf(tracked))).
+		WithHint("make sure that they are as you want them")
+}
+
+// check runs the task's checks on intact protected files. If they pass while
+// other files change, as by a formatter or in the background, they run once more.
 func (t *task) check(ctx context.Context) (*setback, error) {
 	if len(t.work.Checks) == 0 {
 		return nil, nil
 	}
+	settled := t.attach != "" // a burst's items change files all the time, and are checked again at the end
 	for range checkRuns {
 		revision := t.job.tree.Revision()
 		failure, err := t.runChecks(ctx)
@@ -120,6 +135,10 @@ func (t *task) check(ctx context.Context) (*setback, error) {
 			continue
 		}
 		if failure == nil && !t.work.ExpectFail {
+			if !settled && t.job.tree.AlteredSince(revision) {
+				settled = true
+				continue
+			}
 			t.notePassed(revision)
 		}
 		return failure, nil
@@ -193,13 +212,13 @@ func (t *task) command(ctx context.Context) error {
 	}
 	defer leave()
 	t.Doing(t.work.Command)
-	result, err := t.runCommand(ctx, shell.Command{Script: t.work.Command}, sandbox.Limits{ReadOnly: t.work.ReadOnly})
+	result, err := t.runCommand(ctx, shell.Command{Script: t.work.Command, MaxOutput: MaxOutput}, sandbox.Limits{ReadOnly: t.work.ReadOnly})
 	failure, _, breachErr := t.enforce()
 	if err = cmp.Or(err, breachErr); err != nil {
 		return err
 	}
 	t.outcome.Response = strings.TrimRight(result.Output.Text, "\n")
-	if result.Output.Truncated {
+	if t.outcome.Truncated = result.Output.Truncated; t.outcome.Truncated {
 		t.outcome.Response = result.Report()
 	}
 	shown, mustFail := text.Line(t.work.Command, 200), t.work.ExpectFail && len(t.work.Checks) == 0
@@ -210,7 +229,7 @@ func (t *task) command(ctx context.Context) error {
 	case mustFail && result.ExitCode == 0:
 		return fault.New(fault.CheckFailed, "%s succeeded, but it must fail", shown)
 	case !mustFail && result.ExitCode != 0:
-		t.outcome.CheckOutput = result.Report()
+		t.outcome.CheckOutput = text.Tail(result.Report(), checkOutputBytes)
 		return fault.New(fault.CheckFailed, "%s failed (%s)", shown, statusOf(result))
 	default:
 		failure, err = t.judge(ctx)

@@ -106,6 +106,11 @@ func (j *Job) planStep(ctx context.Context, step Step) error {
 	if _, err := focus.Compile(j.record.Spec.Dir, focus.Patterns{Globs: slices.Concat(work.Focus, work.Protect)}); err != nil {
 		return err
 	}
+	if work.Burst != nil && work.Burst.Summary != "" {
+		if info, err := os.Stat(j.abs(work.Burst.Summary)); err == nil && !info.Mode().IsRegular() {
+			return usage("--summary "+work.Burst.Summary+" is a folder or a device", "name a Markdown file")
+		}
+	}
 	for _, command := range append(slices.Clip(work.Checks), work.Command) {
 		command, err := work.values("file").Shell(command)
 		if err == nil && command != "" {

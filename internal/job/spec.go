@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
@@ -35,8 +36,12 @@ const (
 	DefaultConcurrency = 4
 )
 
-// MaxItems is the most files that a burst takes.
-const MaxItems = 100_000
+const (
+	// MaxItems is the most files that a burst takes.
+	MaxItems = 100_000
+	// MaxOutput is how many bytes of a command's output become its response.
+	MaxOutput = 1 << 20
+)
 
 // A Spec is all that describes a job. It is stored with the job, so its JSON must stay readable.
 type Spec struct {
@@ -140,6 +145,26 @@ func ParseDuration(s string) (time.Duration, error) {
 	return d, nil
 }
 
+// ParseDollars reads an amount above zero, such as "2.50" or "$2".
+func ParseDollars(s string) (float64, error) {
+	usd, err := strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64)
+	if err != nil || !(usd > 0) || math.IsInf(usd, 0) {
+		return 0, errors.New("give an amount of US dollars above zero, such as 2.50")
+	}
+	return usd, nil
+}
+
+// AtLeast returns a parser of whole numbers.
+func AtLeast(least int) func(string) (int, error) {
+	return func(s string) (int, error) {
+		n, err := strconv.ParseInt(s, 10, 32)
+		if err != nil || int(n) < least {
+			return 0, fmt.Errorf("give a whole number, %d or more", least)
+		}
+		return int(n), nil
+	}
+}
+
 func (w Work) retries() int {
 	if w.Retries == nil {
 		return DefaultRetries
@@ -159,9 +184,7 @@ func (s *Spec) anchor(dirs paths.Dirs) {
 	s.Dir = paths.Real(dirs.Abs("", s.Dir))
 	s.Sandbox = cmp.Or(s.Sandbox, sandbox.Auto)
 	for _, model := range []*string{&s.Work.Model, &s.Work.Escalate} {
-		if file, ok := strings.CutPrefix(*model, catalog.Script+"/"); ok && !filepath.IsAbs(file) {
-			*model = catalog.Script + "/" + dirs.Abs("", file)
-		}
+		*model = AnchorModel(*model, func(file string) string { return dirs.Abs("", file) })
 	}
 	s.Extensions = slices.Clone(s.Extensions)
 	for i, file := range s.Extensions {
@@ -170,6 +193,14 @@ func (s *Spec) anchor(dirs paths.Dirs) {
 	if s.Kind == KindTillDone && s.Work.Loop == nil {
 		s.Work.Loop = &Loop{}
 	}
+}
+
+// AnchorModel returns a model's name with the file of a scripted one made absolute.
+func AnchorModel(name string, abs func(string) string) string {
+	if file, ok := strings.CutPrefix(name, catalog.Script+"/"); ok && !filepath.IsAbs(file) {
+		return catalog.Script + "/" + abs(file)
+	}
+	return name
 }
 
 func (s Spec) validate() error {

@@ -35,6 +35,7 @@ type Outcome struct {
 	ToolCalls     int      `json:"tool_calls,omitempty"`
 	Rounds        int      `json:"rounds,omitempty"`
 	Cached        bool     `json:"cached,omitempty"`
+	Truncated     bool     `json:"truncated,omitempty"` // the response is only the end of a command's output
 	Signalled     bool     `json:"signalled,omitempty"` // the last reply had a loop's signal
 	// Checks are the commands that passed when the work ended, for [Job.Verify].
 	Checks      []string `json:"checks,omitempty"`
@@ -135,8 +136,12 @@ type oneStep Step
 func (s oneStep) Steps() []Step { return []Step{Step(s)} }
 
 func (s oneStep) Run(ctx context.Context, j *Job, result *Result) error {
+	before := j.Recorded(s.Name)
 	outcome, err := j.Do(ctx, s.Name, s.Work)
 	result.describe(outcome, s.Work)
+	if before.Status == Done && err == nil { // an earlier run died at its very end
+		result.CheckOutput, err = j.Verify(ctx, s.Name, Work{Checks: outcome.Checks, Protect: s.Work.Protect, Timeout: s.Work.Timeout})
+	}
 	result.Verified = len(outcome.Checks) > 0
 	return err
 }

@@ -82,24 +82,24 @@ func (r *Record) markUndone(left []workspace.Change) error {
 // the patch that would redo them.
 func (j *Job) revert(name, label string, policy workspace.Policy) (done workspace.Reverted, patch string, err error) {
 	done, err = j.tree.Revert(ownerOf(name), policy)
-	var content bytes.Buffer
-	_, patchErr := j.tree.Patch(&content, done.Undone)
-	if patchErr == nil && content.Len() > 0 {
-		patch, patchErr = j.record.keepPatch(label, content.Bytes())
-	}
+	patch, patchErr := j.keepPatch(label, done.Undone)
 	return done, patch, cmp.Or(err, patchErr)
 }
 
-// keepPatch stores a patch under a name that no earlier one has.
-func (r *Record) keepPatch(label string, content []byte) (string, error) {
-	if err := os.MkdirAll(r.path(patchesDir), 0o700); err != nil {
+// keepPatch stores changes, if a patch can carry any, under a name that no earlier one has.
+func (j *Job) keepPatch(label string, changes []workspace.Change) (string, error) {
+	var content bytes.Buffer
+	if _, err := j.tree.Patch(&content, changes); err != nil || content.Len() == 0 {
 		return "", err
 	}
-	file, err := os.CreateTemp(r.path(patchesDir), fileLabel(label)+"-*.patch")
+	if err := os.MkdirAll(j.record.path(patchesDir), 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(j.record.path(patchesDir), fileLabel(label)+"-*.patch")
 	if err != nil {
 		return "", err
 	}
-	_, err = file.Write(content)
+	_, err = content.WriteTo(file)
 	return file.Name(), errors.Join(err, file.Close())
 }
 

@@ -88,7 +88,8 @@ func (s *server) handle(ctx context.Context, t tool, req *sdk.CallToolRequest) (
 	latest, err := s.follow(ctx, record, c.wait, req)
 	// Only the client's own word stops a job: a lost connection has another cause.
 	if c.starts && errors.Is(context.Cause(ctx), context.Canceled) {
-		return nil, cmp.Or(record.Cancel(), context.Cause(ctx))
+		_, err := record.Cancel(context.WithoutCancel(ctx))
+		return nil, cmp.Or(err, context.Cause(ctx))
 	} else if err != nil {
 		return nil, err
 	}

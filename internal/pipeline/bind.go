@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"pcop/internal/catalog"
 	"pcop/internal/fault"
 	"pcop/internal/focus"
 	"pcop/internal/job"
@@ -40,7 +39,7 @@ func (b *binder) work(s *stage, feedback string) job.Work {
 	w := job.Work{
 		Expect: strings.TrimSpace(b.text(s.expect)), ExpectFail: s.expectFail, ReadOnly: b.isReadOnly(s),
 		Checks: b.commands(s.checks), Retries: new(b.retries(s)), Timeout: cmp.Or(flags.Timeout, s.timeout, defaults.timeout),
-		Protect: slices.Concat(flags.Protect, b.globs(defaults.protect), b.globs(s.protect)),
+		Protect: append(b.protected(), b.globs(s.protect)...),
 	}
 	if s.run.text != "" {
 		w.Command = allOf(b.commands(phrases{s.run}))
@@ -70,6 +69,11 @@ func (b *binder) work(s *stage, feedback string) job.Work {
 		w.Checks = append(w.Checks, b.checks...)
 	}
 	return w
+}
+
+// protected returns what must stay as it is throughout the pipeline.
+func (b *binder) protected() []string {
+	return slices.Concat(b.flags.Protect, b.globs(b.defaults.protect))
 }
 
 func (b *binder) focus(s *stage) []string {
@@ -136,11 +140,7 @@ func (b *binder) text(p phrase) string { return b.values(p).Text(p.text) }
 
 // model finds a scripted model beside the pipeline's file.
 func (b *binder) model(p phrase) string {
-	name := strings.TrimSpace(b.text(p))
-	if file, ok := strings.CutPrefix(name, catalog.Script+"/"); ok && !filepath.IsAbs(file) {
-		return catalog.Script + "/" + filepath.Join(b.Dir, file)
-	}
-	return name
+	return job.AnchorModel(strings.TrimSpace(b.text(p)), func(file string) string { return filepath.Join(b.Dir, file) })
 }
 
 func (b *binder) commands(entries phrases) (commands []string) {
@@ -205,5 +205,5 @@ func allOf(commands []string) string {
 	if len(commands) == 1 {
 		return commands[0]
 	}
-	return "(" + strings.Join(commands, "\n) && (") + "\n)"
+	return "( " + strings.Join(commands, "\n) && ( ") + "\n)"
 }

@@ -2,9 +2,7 @@ package pipeline
 
 import (
 	"errors"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -83,7 +81,7 @@ func (d *definition) fields() []field {
 		{"input", &d.input, "", "The value of {{input}} if the command line gives none."},
 		{"vars", &d.vars, "", "Defaults for {{vars.NAME}}, which --set overrides. One with no value must be set."},
 		{"stages", &d.stages, "", "The stages, in order."},
-		{"budget", parsed(&d.limits.BudgetUSD, parseDollars, object{"type": []string{"number", "string"}, "exclusiveMinimum": 0}), "",
+		{"budget", parsed(&d.limits.BudgetUSD, job.ParseDollars, object{"type": []string{"number", "string"}, "exclusiveMinimum": 0}), "",
 			"The most US dollars that the whole pipeline may spend."},
 		{"max_time", duration(&d.limits.MaxTime), "", "The time for the whole pipeline, such as 30m."},
 		{"sandbox", oneOf(&d.limits.Sandbox, sandbox.Auto, sandbox.Require, sandbox.Off), "", "Whether commands are confined."},
@@ -144,13 +142,7 @@ func toggle(into *bool) scalar[bool] {
 }
 
 func whole(into *int, least int) scalar[int] {
-	return parsed(into, func(s string) (int, error) {
-		n, err := strconv.ParseInt(s, 10, 32)
-		if err != nil || int(n) < least {
-			return 0, errors.New("give a whole number, " + strconv.Itoa(least) + " or more")
-		}
-		return int(n), nil
-	}, object{"type": "integer", "minimum": least})
+	return parsed(into, job.AtLeast(least), object{"type": "integer", "minimum": least})
 }
 
 func duration(into *time.Duration) scalar[time.Duration] {
@@ -170,12 +162,4 @@ func oneOf[T ~string](into *T, choices ...T) scalar[T] {
 		}
 		return "", errors.New(didYouMean(s, words) + "the choices are: " + strings.Join(words, ", "))
 	}, object{"enum": words})
-}
-
-func parseDollars(s string) (float64, error) {
-	usd, err := strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64)
-	if err != nil || !(usd > 0) || math.IsInf(usd, 0) {
-		return 0, errors.New("give an amount of US dollars above zero, such as 2.50")
-	}
-	return usd, nil
 }

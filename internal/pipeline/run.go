@@ -125,7 +125,7 @@ func (r *run) goBack(sentBack []*state) {
 
 // verify runs again the checks that files have changed under since they passed.
 func (r *run) verify(ctx context.Context, result *job.Result) error {
-	var final job.Work
+	final := job.Work{Protect: (&binder{program: r.program}).protected()}
 	if !r.placed && r.checked == nil {
 		final.Checks = slices.Clone(r.checks)
 	}

@@ -77,11 +77,15 @@ func (st *state) attempt(ctx context.Context, work job.Work) {
 func (st *state) note(outcome job.Outcome, err error) {
 	st.last, st.err, st.costUSD = outcome, err, st.costUSD+outcome.CostUSD
 	st.files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(st.files, outcome.Files))))
-	if err != nil || st.stage.allowEmpty {
+	if err != nil {
 		return
 	}
 	blank, isTask := strings.TrimSpace(outcome.Response) == "", st.stage.run.text == ""
 	switch {
+	case outcome.Truncated && st.stage.quoted: // a review of the end of a diff must not pass for one of the whole
+		st.err = fault.New(fault.Rejected, "its output is over %s, and a later stage needs all of it", text.Size(job.MaxOutput)).
+			WithHint("have the command print less, or write to a file that the later stage reads")
+	case st.stage.allowEmpty:
 	case blank && st.stage.quoted:
 		st.err = errEmpty("its response is empty, and a later stage needs it")
 	case blank && isTask && len(st.files) == 0:

@@ -93,21 +93,20 @@ func (a *Actor) openWrite(p string) (s *span, touched []string, err error) {
 	if a.protects(p) {
 		return nil, nil, ErrProtected
 	}
-	if !t.scanned || !t.watched(path.Dir(p)) {
-		if err := t.sync(nil); err != nil {
-			return nil, nil, err
-		}
-	}
 	touched = []string{p}
+	if top := t.firstUnwatched(p); !t.scanned {
+		err = t.sync(nil)
+	} else if top != "" {
+		err = t.syncPaths(nil, top) // it may have been made since the last scan
+	}
+	if err != nil {
+		return nil, nil, err
+	}
 	if !t.watched(path.Dir(p)) {
 		t.watchByName(p)
-		top := path.Dir(p)
-		for !filepath.IsAbs(top) && !t.watched(path.Dir(top)) {
-			top = path.Dir(top)
-		}
-		if !filepath.IsAbs(top) {
-			touched = []string{top, p} // the write may make this folder
-		}
+	}
+	if top := t.firstUnwatched(p); top != "" {
+		touched = []string{top, p} // the write may make this folder
 	}
 	if err := t.syncPaths(nil, p); err != nil {
 		return nil, nil, err
@@ -121,6 +120,15 @@ func (a *Actor) openWrite(p string) (s *span, touched []string, err error) {
 	}
 	s = &span{Owner: a.owner, Write: name(p), Before: before, actor: a}
 	return s, touched, t.openSpan(s)
+}
+
+// firstUnwatched returns the topmost folder above p that scans do not enter. It
+// is "" if there is none, and outside the root.
+func (t *Tree) firstUnwatched(p string) (top string) {
+	for dir := path.Dir(p); !filepath.IsAbs(dir) && !t.watched(dir); dir = path.Dir(dir) {
+		top = dir
+	}
+	return top
 }
 
 // watchByName starts to watch a path that scans do not reach, as it stands now.

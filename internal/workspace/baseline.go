@@ -67,25 +67,15 @@ func (t *Tree) secure() error {
 // leanOnGit gives each file that git holds byte for byte its sum from there.
 func (t *Tree) leanOnGit() {
 	var size int64
-	hasAttributes := false
-	for p, e := range t.entries {
+	for _, e := range t.entries {
 		size += e.Stamp.Size
-		hasAttributes = hasAttributes || strings.HasSuffix(p, ".gitattributes")
 	}
 	if t.repo == nil || len(t.entries) < smallTreeFiles && size < smallTreeBytes {
 		return
 	}
 	git := t.repo.firstStatus()
-	var sizes map[string]int64 // conversions change the size
-	if hasAttributes || git.mayConvert {
-		sizes = t.repo.blobSizes(git.clean)
-	}
 	for _, f := range git.clean {
-		e := t.entries[f.path]
-		if size, ok := sizes[f.sum]; sizes != nil && (!ok || size != e.Stamp.Size) {
-			continue
-		}
-		if e.Stamp.isFile() && e.Sum == "" && !e.Stamp.racy(git.time) {
+		if e := t.entries[f.path]; e.Stamp.isFile() && e.Sum == "" && e.Stamp.Size == f.size && !e.Stamp.racy(git.time) {
 			e.Sum = f.sum
 			t.entries[f.path] = e
 		}
@@ -182,12 +172,17 @@ func (t *Tree) recover(unfinished []*span, alive time.Time) error {
 		}
 	}
 	var err error
+	known := len(t.changes)
 	if commands {
 		err = t.sync(nil)
 	} else {
 		err = t.syncPaths(nil, written...)
 	}
 	for _, s := range slices.Clone(unfinished) {
+		if s.Write == "" {
+			foreign, _ := (&Actor{tree: t, protect: s.Protect, checked: known}).news()
+			t.doubtful = append(t.doubtful, foreign...)
+		}
 		if err == nil {
 			err = t.closeSpan(s)
 		}

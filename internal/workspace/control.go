@@ -6,37 +6,67 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"pcop/internal/paths"
 )
 
 // Git runs its hooks, and commands that its config names, later and outside
 // any sandbox. So those files are protected from every actor.
 
-// controlFiles lists the config files, which need not exist, the hooks and their folder.
+// A control says where those files are, for a repository and its submodules.
+type control struct {
+	configs   []string // which need not exist
+	hookLinks []string // where git looks for hooks
+	hookDirs  []string // where those lead
+}
+
+func findControl(gitDir, commonDir string) (c control) {
+	c.add(commonDir)
+	c.configs = append(c.configs, filepath.Join(gitDir, "config.worktree"))
+	c.addSubmodules(filepath.Join(gitDir, "modules"))
+	return c
+}
+
+func (c *control) add(gitDir string) {
+	hooks := filepath.Join(gitDir, "hooks")
+	c.configs, c.hookLinks, c.hookDirs = append(c.configs, filepath.Join(gitDir, "config")), append(c.hookLinks, hooks), append(c.hookDirs, paths.Real(hooks))
+}
+
+// addSubmodules finds git folders at any depth, since a submodule's name may have slashes.
+func (c *control) addSubmodules(dir string) {
+	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err == nil {
+		c.add(dir)
+		dir = filepath.Join(dir, "modules")
+	}
+	children, _ := os.ReadDir(dir) // most repositories have none
+	for _, child := range children {
+		if child.IsDir() {
+			c.addSubmodules(filepath.Join(dir, child.Name()))
+		}
+	}
+}
+
+// controlFiles lists the config files, the hooks and their folders.
 func (r *repo) controlFiles() []string {
 	if r == nil {
 		return nil
 	}
-	files := append(r.configFiles(), r.hooksLink())
-	hooks, _ := os.ReadDir(r.hooks) // a repository need not have the folder
-	for _, hook := range hooks {
-		if !hook.IsDir() && !strings.HasSuffix(hook.Name(), ".sample") {
-			files = append(files, filepath.Join(r.hooks, hook.Name()))
+	files := slices.Concat(r.configs, r.hookLinks)
+	for _, dir := range r.hookDirs {
+		hooks, _ := os.ReadDir(dir) // a repository need not have the folder
+		for _, hook := range hooks {
+			if !hook.IsDir() && !strings.HasSuffix(hook.Name(), ".sample") {
+				files = append(files, filepath.Join(dir, hook.Name()))
+			}
 		}
 	}
 	return files
 }
 
-// hooksLink is where git looks for hooks. It may be a link to the folder that holds them.
-func (r *repo) hooksLink() string { return filepath.Join(r.commonDir, "hooks") }
-
-func (r *repo) configFiles() []string {
-	return []string{filepath.Join(r.commonDir, "config"), filepath.Join(r.gitDir, "config.worktree")}
-}
-
-func (r *repo) isConfig(abs string) bool { return r != nil && slices.Contains(r.configFiles(), abs) }
+func (r *repo) isConfig(abs string) bool { return r != nil && slices.Contains(r.configs, abs) }
 
 func (r *repo) isControl(abs string) bool {
-	return r != nil && (filepath.Dir(abs) == r.hooks || abs == r.hooksLink() || r.isConfig(abs))
+	return r != nil && (slices.Contains(r.hookDirs, filepath.Dir(abs)) || slices.Contains(r.hookLinks, abs) || r.isConfig(abs))
 }
 
 // sameCommands reports whether two config files have git run the same commands.

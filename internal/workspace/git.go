@@ -3,7 +3,6 @@ package workspace
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"crypto/sha1"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"pcop/internal/paths"
@@ -27,9 +27,9 @@ import (
 type repo struct {
 	root, top         string
 	gitDir, commonDir string
-	hooks             string
-	firstIndex        func() index
-	firstStatus       func() status
+	control
+	firstIndex  func() index
+	firstStatus func() status
 }
 
 // An index is git's list of files, in order of path.
@@ -40,9 +40,14 @@ type index struct {
 
 // A status lists the files that were clean at a time. It holds for any that has not changed since.
 type status struct {
-	time       time.Time
-	clean      []indexed
-	mayConvert bool
+	time  time.Time
+	clean []blob
+}
+
+// A blob is a file as git holds it.
+type blob struct {
+	indexed
+	size int64
 }
 
 // An indexed is a file in git's index.
@@ -59,7 +64,7 @@ func findRepo(root string) *repo {
 	r := &repo{root: root, top: top}
 	r.gitDir = follow(top, ".git", "gitdir: ", filepath.Join(top, ".git"))
 	r.commonDir = follow(r.gitDir, "commondir", "", r.gitDir)
-	r.hooks = paths.Real(r.hooksLink())
+	r.control = findControl(r.gitDir, r.commonDir)
 	r.firstIndex, r.firstStatus = sync.OnceValue(r.readIndex), sync.OnceValue(r.readStatus)
 	return r
 }
@@ -77,12 +82,29 @@ func follow(dir, file, prefix, fallback string) string {
 	return paths.Real(target)
 }
 
-// command returns a git command that takes no lock and runs nothing that the config names.
+// command returns a git command that takes no lock and fetches nothing. It finds
+// the repository by itself, though a git hook that runs pcop is told of another.
 func (r *repo) command(args ...string) *exec.Cmd {
-	cmd := exec.Command("git", append([]string{"--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false"}, args...)...)
+	cmd := exec.Command("git", append([]string{
+		"--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "core.trustctime=true", "-c", "core.checkStat=default",
+	}, args...)...)
 	cmd.Dir = r.root
-	cmd.Env = append(os.Environ(), "GIT_NO_LAZY_FETCH=1")
+	cmd.Env = slices.DeleteFunc(append(os.Environ(), "GIT_NO_LAZY_FETCH=1"), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
+	})
 	return cmd
+}
+
+// ask runs a command that answers for each of the files, and reads a line of each.
+func (r *repo) ask(files []indexed, line func(indexed) string, args ...string) ([]byte, error) {
+	var lines bytes.Buffer
+	for _, f := range files {
+		lines.WriteString(line(f))
+	}
+	cmd := r.command(args...)
+	cmd.Stdin = &lines
+	return cmd.Output()
 }
 
 // fields splits the output of a command run with -z.
@@ -140,57 +162,49 @@ func (r *repo) nextTracked(p string) string {
 	return ""
 }
 
-// readStatus asks git which files it holds as they stand, but for its conversions.
+// readStatus asks git which files it holds as they stand. A clean file may
+// still differ from its blob: by its line ends, which shows in the size even if
+// the setting has gone since, or by a filter or an encoding, which need not.
 func (r *repo) readStatus() status {
 	now, list := time.Now(), r.firstIndex()
 	if list.stamp != r.indexStamp() {
 		list = r.readIndex()
 	}
-	out, err := r.command("diff-files", "-z", "--name-only", "--relative", "--ignore-submodules").Output()
-	if err != nil || list.stamp != r.indexStamp() {
+	var dirty, attributes, sizes []byte
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		dirty, err = r.command("diff-files", "-z", "--name-only", "--relative", "--ignore-submodules").Output()
+		return err
+	})
+	group.Go(func() (err error) {
+		attributes, err = r.ask(list.files, func(f indexed) string { return f.path + "\x00" }, "check-attr", "-z", "--stdin", "--all")
+		return err
+	})
+	group.Go(func() (err error) {
+		sizes, err = r.ask(list.files, func(f indexed) string { return f.sum + "\n" }, "cat-file", "--buffer", "--batch-check=%(objectsize)")
+		return err
+	})
+	if group.Wait() != nil || list.stamp != r.indexStamp() {
 		return status{}
 	}
-	dirty := map[string]bool{}
-	for _, path := range fields(out) {
-		dirty[path] = true
+	differs := map[string]bool{}
+	for _, path := range fields(dirty) {
+		differs[path] = true
 	}
-	clean := slices.DeleteFunc(slices.Clone(list.files), func(f indexed) bool { return !f.compared || dirty[f.path] })
-	return status{now, clean, r.mayConvert()}
-}
-
-// mayConvert reports whether settings outside the root can make a clean file
-// differ from its blob, as line-end conversion and LFS do.
-func (r *repo) mayConvert() bool {
-	home, _ := os.UserHomeDir()
-	files := []string{
-		filepath.Join(r.commonDir, "info", "attributes"),
-		filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "attributes"),
-	}
-	for dir := r.root; dir != r.top; {
-		dir = filepath.Dir(dir)
-		files = append(files, filepath.Join(dir, ".gitattributes"))
-	}
-	exists := func(file string) bool { _, err := os.Stat(file); return err == nil }
-	return slices.ContainsFunc(files, exists) || r.command("config", "--get-regexp", `^core\.(autocrlf|attributesfile)$`).Run() == nil
-}
-
-// blobSizes returns the size of each blob that git has.
-func (r *repo) blobSizes(files []indexed) map[string]int64 {
-	var sums strings.Builder
-	for _, f := range files {
-		sums.WriteString(f.sum + "\n")
-	}
-	cmd := r.command("cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
-	cmd.Stdin = strings.NewReader(sums.String())
-	out, _ := cmd.Output()
-	sizes := make(map[string]int64, len(files))
-	for line := range strings.Lines(string(out)) {
-		sum, size, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if n, err := strconv.ParseInt(size, 10, 64); err == nil {
-			sizes[sum] = n
+	for found := range slices.Chunk(strings.Split(string(attributes), "\x00"), 3) { // path, attribute, value
+		if len(found) == 3 && (found[1] == "filter" || found[1] == "working-tree-encoding") {
+			differs[found[0]] = true
 		}
 	}
-	return sizes
+	clean := make([]blob, 0, len(list.files))
+	for _, f := range list.files {
+		var line []byte // "SUM missing" for a submodule
+		line, sizes, _ = bytes.Cut(sizes, []byte("\n"))
+		if size, err := strconv.ParseInt(string(line), 10, 64); err == nil && f.compared && !differs[f.path] {
+			clean = append(clean, blob{f, size})
+		}
+	}
+	return status{now, clean}
 }
 
 // fetch copies the blobs that git has to a pack.

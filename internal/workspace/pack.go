@@ -19,6 +19,7 @@ type pack struct {
 	file  *os.File // nil until there is something in it
 	out   *bufio.Writer
 	end   int64
+	torn  bool // the file goes on past end
 	index map[string]extent
 }
 
@@ -38,21 +39,29 @@ func (p *pack) load() error {
 		return err
 	}
 	p.use(file)
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
 	var head [sizeBytes]byte
 	var sum [sha1.Size]byte
-	for {
-		_, err := file.ReadAt(head[:], p.end)
-		size := int64(binary.BigEndian.Uint64(head[:]))
-		if err == nil {
-			_, err = file.ReadAt(sum[:], p.end+sizeBytes+size)
+	for room := info.Size() - sizeBytes - sha1.Size; p.end <= room; {
+		if _, err = file.ReadAt(head[:], p.end); err != nil {
+			break
 		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+		size := int64(binary.BigEndian.Uint64(head[:]))
+		if size < 0 || size > room-p.end {
+			break
+		}
+		if _, err = file.ReadAt(sum[:], p.end+sizeBytes+size); err != nil {
+			break
 		}
 		p.add(hex.EncodeToString(sum[:]), size)
 	}
+	if p.torn = p.end < info.Size(); errors.Is(err, io.EOF) { // its writer has just cut it back
+		return nil
+	}
+	return err
 }
 
 func (p *pack) use(file *os.File) {
@@ -72,6 +81,12 @@ func (p *pack) put(r io.Reader, size int64) (string, error) {
 			return "", err
 		}
 		p.use(file)
+	}
+	if p.torn { // or the rest of it would follow a shorter content, and be read as one
+		if err := p.file.Truncate(p.end); err != nil {
+			return "", err
+		}
+		p.torn = false
 	}
 	hash := newSum(size)
 	p.out.Reset(io.NewOffsetWriter(p.file, p.end))

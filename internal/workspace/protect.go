@@ -17,6 +17,8 @@ type Breach struct {
 	// Disturbed is set if any of them changed at all, even for a moment or by
 	// another actor, so that a test run meanwhile proves nothing.
 	Disturbed bool
+	// Undone is what this call took back, of any actor, for [History.Patch].
+	Undone []Change
 }
 
 // A breach is a protected path that commands have changed.
@@ -50,39 +52,52 @@ func (a *Actor) protects(p string) bool {
 // in its folder is. Building the tests in a protected folder makes such files.
 func (t *Tree) isByproduct(p string, protect *focus.Matcher) bool {
 	const anyName = "\x00"
-	return !filepath.IsAbs(p) && protect.Match(t.abs(path.Join(path.Dir(p), anyName))) &&
-		t.firstRules.match(p, false) && !t.repo.tracks(p)
+	return protect.Match(t.abs(path.Join(path.Dir(p), anyName))) && t.isIgnored(p)
+}
+
+func (t *Tree) isIgnored(p string) bool {
+	return !filepath.IsAbs(p) && t.firstRules.match(p, false) && !t.repo.tracks(p)
+}
+
+// news returns the protected paths that someone who is no actor has changed
+// since the last [Actor.Enforce], and whether anyone has changed one.
+func (a *Actor) news() (foreign []string, disturbed bool) {
+	for _, r := range a.tree.changes[a.checked:] {
+		if p := string(r.Path); (r.Before.isFile() || r.After.isFile()) && a.protects(p) {
+			if disturbed = true; r.Owner == "" {
+				foreign = append(foreign, p)
+			}
+		}
+	}
+	return foreign, disturbed
 }
 
 // Enforce restores the protected paths that actors have changed, added or
 // removed, and reports what happened to this actor's since the last call.
-func (a *Actor) Enforce() (Breach, error) {
+func (a *Actor) Enforce() (b Breach, err error) {
 	t := a.tree
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.sync(nil); err != nil {
-		return Breach{}, err
+	if t.scanned && a.protect.Empty() { // where there is no watcher, a scan for each item of a burst would add up
+		err = t.syncPaths(nil, t.watchControl()...)
+	} else {
+		err = t.sync(nil)
 	}
-	var b Breach
-	for _, r := range t.changes[a.checked:] {
-		if p := string(r.Path); (r.Before.isFile() || r.After.isFile()) && a.protects(p) {
-			b.Disturbed = true
-			if r.Owner == "" && !slices.Contains(b.Foreign, p) {
-				b.Foreign = append(b.Foreign, p)
-			}
-		}
+	if err != nil {
+		return b, err
 	}
+	b.Foreign, b.Disturbed = a.news()
 	// This actor may have a breach from before a crash, which t.breaches lacks.
 	holders := map[*Actor]bool{a: true}
 	for _, open := range t.breaches {
 		holders[open.holder] = true
 	}
 	for holder := range holders {
-		conflicts, err := t.restoreProtected(holder)
-		if err != nil {
+		done, err := t.restoreProtected(holder)
+		if b.Undone = append(b.Undone, done.Undone...); err != nil {
 			return b, err
 		}
-		for _, c := range conflicts {
+		for _, c := range done.Conflicts {
 			if a.protects(c.Path) {
 				b.Foreign = append(b.Foreign, c.Path)
 			}
@@ -97,7 +112,7 @@ func (a *Actor) Enforce() (Breach, error) {
 }
 
 // restoreProtected reverts the protected paths that an actor holds, and tells their suspects.
-func (t *Tree) restoreProtected(holder *Actor) ([]Conflict, error) {
+func (t *Tree) restoreProtected(holder *Actor) (Reverted, error) {
 	changes := slices.DeleteFunc(t.net(holder.owner), func(c Change) bool { return !holder.protects(c.Path) })
 	done, err := t.revert(holder.owner, changes, SkipConflicts)
 	for _, p := range done.Restored {
@@ -109,16 +124,16 @@ func (t *Tree) restoreProtected(holder *Actor) ([]Conflict, error) {
 			suspect.restored = append(suspect.restored, p)
 		}
 	}
-	return done.Conflicts, err
+	return done, err
 }
 
 // Holds reports whether a pattern of protected paths matches any file, as of the last scan.
 func (t *Tree) Holds(protect *focus.Matcher) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.watchProtected(protect)
-	for p := range t.loose {
-		if protect.Match(t.abs(p)) {
+	t.admitNamed(protect)
+	for p, e := range t.entries {
+		if e.Stamp.isFile() && protect.Match(t.abs(p)) {
 			return true
 		}
 	}
@@ -132,12 +147,7 @@ func (t *Tree) watchProtected(protect *focus.Matcher) {
 	if protect.Empty() || t.guarded[protect.String()] {
 		return
 	}
-	for _, dir := range slices.Collect(maps.Keys(t.skipped)) {
-		if slices.ContainsFunc(protect.Named(), func(named string) bool { return paths.Within(t.abs(dir), named) }) {
-			t.admit(dir)
-			t.secured = false
-		}
-	}
+	t.admitNamed(protect)
 	for p, e := range t.entries {
 		if e.Stamp.isFile() && protect.Match(t.abs(p)) {
 			t.loose[p] = true
@@ -145,4 +155,14 @@ func (t *Tree) watchProtected(protect *focus.Matcher) {
 		}
 	}
 	t.guarded[protect.String()] = true
+}
+
+// admitNamed starts to watch the ignored folders that a pattern names.
+func (t *Tree) admitNamed(protect *focus.Matcher) {
+	for _, dir := range slices.Collect(maps.Keys(t.skipped)) {
+		if slices.ContainsFunc(protect.Named(), func(named string) bool { return paths.Within(t.abs(dir), named) }) {
+			t.admit(dir)
+			t.secured = false
+		}
+	}
 }

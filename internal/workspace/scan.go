@@ -100,9 +100,7 @@ func (s *scanner) scanAll() error {
 		s.stale, s.swept["."] = false, true
 		s.walk(".")
 	}
-	for _, p := range s.git.controlFiles() {
-		s.loose[s.key(p)] = true
-	}
+	s.watchControl()
 	for p := range s.loose {
 		s.visit(p)
 	}
@@ -111,6 +109,16 @@ func (s *scanner) scanAll() error {
 			WithHint("work in a smaller folder, or list the large ones in .gitignore")
 	}
 	return nil
+}
+
+// watchControl has scans look at the files that make git run commands, and returns them.
+func (s *scanner) watchControl() []string {
+	files := s.git.controlFiles()
+	for i, file := range files {
+		files[i] = s.key(file)
+		s.loose[files[i]] = true
+	}
+	return files
 }
 
 // visit looks at one path, and at all below it.

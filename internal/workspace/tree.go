@@ -23,6 +23,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -71,6 +72,7 @@ type Tree struct {
 	scanned    bool // the first scan is done
 	secured    bool // every file's content can be had again
 	unsaved    []string
+	doubtful   []string
 	spans      []*span // open, oldest first
 	lastSpan   int
 	stopPulse  chan struct{}
@@ -112,9 +114,6 @@ func Open(opts Options) (*Tree, error) {
 	return t, nil
 }
 
-// Root returns the watched folder, with its symbolic links resolved.
-func (t *Tree) Root() string { return t.root }
-
 // Scan looks for changes now. The first scan notes how the folder stands, which
 // takes a moment in a large one: start it early, on another goroutine.
 func (t *Tree) Scan() error {
@@ -129,6 +128,23 @@ func (t *Tree) Unsaved() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.unsaved
+}
+
+// Doubtful lists the protected paths that changed after the last process died
+// with a command running. That may have been the user, or what outlived the process.
+func (t *Tree) Doubtful() []string { return slices.Compact(slices.Sorted(slices.Values(t.doubtful))) }
+
+// AlteredSince reports whether a file that stood at a [History.Revision] is
+// different now. What is new or ignored does not count, as builds make such files.
+func (t *Tree) AlteredSince(revision int) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	seen := map[name]bool{}
+	return slices.ContainsFunc(t.changes[revision:], func(r record) bool {
+		p, first := string(r.Path), !seen[r.Path]
+		seen[r.Path] = true
+		return first && r.Before.isFile() && r.Before != t.entries[p].version() && !t.isIgnored(p)
+	})
 }
 
 // Close releases the Tree. Its records stay in the store.

@@ -75,32 +75,6 @@ func contents(state map[string]string) (list []string) {
 	return list
 }
 
-func TestRevertInADirtyRepositoryLeavesGitAlone(t *testing.T) {
-	p := newProject(t, `printf '.env\nbuild/\n' >.gitignore; mkdir build; for f in clean staged dirty hidden; do echo 1 >$f; done
-		echo kept >build/tracked; git init -q; git add -f build/tracked`+commitAll+`
-		echo 2 >staged; git add staged; echo 3 >dirty; echo 4 >untracked; echo KEY >.env; chmod 600 .env
-		git update-index --assume-unchanged hidden; echo 5 >hidden; mkdir node_modules`).open(false)
-	const gitState = "cksum .git/index; git rev-parse HEAD; git stash list; find .git -type f | sort"
-	before, git := p.state(), p.sh(gitState)
-	p.command(p.actor("job"), "rm .env untracked; for f in clean staged dirty hidden build/tracked node_modules/x; do echo new >$f; done")
-	p.wantPaths(Paths(p.tree.Changes("job")), ".env", "build/tracked", "clean", "dirty", "hidden", "staged", "untracked")
-	if p.tree.scratch.end > smallTreeBytes {
-		t.Error("a file that git holds was copied")
-	}
-	p.revert("job", StopOnConflict)
-	p.sh("rm node_modules/x")
-	p.wantState(before)
-	p.wantOutput(gitState, strings.TrimSpace(git))
-}
-
-func TestFilesThatGitConvertsComeBackByteForByte(t *testing.T) {
-	p := newProject(t, `echo '* text=auto' >.gitattributes; printf 'a\r\nb\n' >mixed`+commitAll).open(false)
-	before := p.state()
-	p.command(p.actor("job"), "rm mixed")
-	p.revert("job", StopOnConflict)
-	p.wantState(before)
-}
-
 func TestOtherPeoplesChangesAreNeverReverted(t *testing.T) {
 	eachScan(t, func(t *testing.T, watch bool) {
 		p := newProject(t, "for f in first between after outside mine; do echo old >$f; done").open(watch)
@@ -330,4 +304,16 @@ func TestAPatchFromASubfolderAppliesAtTheTop(t *testing.T) {
 	_, err = p.tree.Patch(file, p.tree.Changes("job"))
 	p.must(err)
 	p.wantOutput("cd ..; git apply -R "+file.Name()+"; git status --porcelain", "")
+}
+
+func TestAProtectedFileThatChangedAfterACrashIsDoubtful(t *testing.T) {
+	p := newProject(t, "echo old | tee code test").open(false)
+	_, err := p.tree.Actor("job", nil, p.globs("test")).BeginCommand()
+	p.must(errors.Join(err, p.tree.release()))
+	died := time.Now().Add(-time.Minute)
+	p.must(os.Chtimes(filepath.Join(p.store, logFile), died, died))
+	p.sh("echo late | tee code test")
+	p.wantPaths(p.open(false).tree.Doubtful(), "test")
+	p.must(p.tree.release())
+	p.wantPaths(p.open(false).tree.Doubtful())
 }

@@ -1,10 +1,15 @@
 package expand
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 var awkward = []string{
@@ -54,4 +59,36 @@ func TestExpansionIsOnePass(t *testing.T) {
 	if got := values.Text("{a} {b} {{a}} ${b} {c}"); got != "{b} 2 long ${b} {c}" {
 		t.Errorf("got %q", got)
 	}
+}
+
+// In any command that takes it, a value leaves the command's structure as a plain word would.
+func FuzzShell(f *testing.F) {
+	for _, value := range awkward {
+		f.Add(`a {v} "b {v}" 'c {v}' | d "$(e {v})" >{v}`, value)
+	}
+	shape := func(command string) (nodes []string, err error) {
+		file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+		if err != nil {
+			return nil, err
+		}
+		syntax.Walk(file, func(node syntax.Node) bool {
+			switch node.(type) {
+			case *syntax.Stmt, *syntax.Redirect, *syntax.CmdSubst, *syntax.ParamExp, *syntax.ArithmExp, *syntax.ProcSubst:
+				nodes = append(nodes, fmt.Sprintf("%T", node))
+			}
+			return true
+		})
+		return nodes, nil
+	}
+	f.Fuzz(func(t *testing.T, command, value string) {
+		value += ";"
+		got, err := Values{"{v}": value}.Shell(command)
+		want, plainErr := shape(Values{"{v}": "xxx"}.Text(command))
+		if err != nil || plainErr != nil || !utf8.ValidString(value) || strings.ContainsAny(value+command, "\x00\r") {
+			return
+		}
+		if nodes, err := shape(got); err == nil && !slices.Equal(nodes, want) {
+			t.Errorf("%q became %q", command, got)
+		}
+	})
 }
