@@ -46,18 +46,18 @@ linters:
           deny: [{pkg: pcop/, desc: it is in a higher layer}]
         capabilities:
           list-mode: lax
-          files: ["**/internal/{config,extension,focus,guard,keys,ledger,prompt,sandbox,scraper,secret,session,shell,tools,tree,trust,workspace}/**", "!$test"]
-          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace]
+          files: ["**/internal/{config,extension,focus,gate,guard,keys,ledger,prompt,sandbox,scraper,secret,session,shell,starter,tools,tree,trust,workspace}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/gate, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/starter, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace]
           deny: [{pkg: pcop/, desc: it is in a higher layer}]
         assembly:
           list-mode: lax
           files: ["**/internal/{harness}/**", "!$test"]
-          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace, pcop/internal/harness]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/gate, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/starter, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace, pcop/internal/harness]
           deny: [{pkg: pcop/, desc: it is in a higher layer}]
         jobs:
           list-mode: lax
-          files: ["**/internal/{bridge,job,meta,pipeline}/**", "!$test"]
-          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace, pcop/internal/harness, pcop/internal/bridge, pcop/internal/job, pcop/internal/pipeline]
+          files: ["**/internal/{bridge,job,meta,pipeline,scenario}/**", "!$test"]
+          allow: [pcop/internal/fault, pcop/internal/text, pcop/internal/paths, pcop/internal/chart, pcop/internal/journal, pcop/internal/llm, pcop/internal/catalog, pcop/internal/agent, pcop/internal/config, pcop/internal/extension, pcop/internal/focus, pcop/internal/gate, pcop/internal/guard, pcop/internal/keys, pcop/internal/ledger, pcop/internal/prompt, pcop/internal/sandbox, pcop/internal/scraper, pcop/internal/secret, pcop/internal/session, pcop/internal/shell, pcop/internal/starter, pcop/internal/tools, pcop/internal/tree, pcop/internal/trust, pcop/internal/workspace, pcop/internal/harness, pcop/internal/bridge, pcop/internal/job, pcop/internal/meta, pcop/internal/pipeline, pcop/internal/scenario]
           deny: [{pkg: pcop/, desc: it is in a higher layer}]
         slow-to-start:
           deny:

@@ -43,6 +43,10 @@ func bench(names []string, runs int) error {
 	if _, err := testkit.Peers(); err != nil {
 		return err
 	}
+	// Measure the static binary that is released.
+	if err := os.Setenv("CGO_ENABLED", "0"); err != nil {
+		return err
+	}
 	fmt.Printf("%s/%s, %d cores, median of %d runs\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runs)
 	var failures []error
 	for _, s := range chosen {

@@ -66,7 +66,7 @@ var build = sync.OnceValues(func() (string, error) {
 	defer func() { _ = lock.Close() }()
 	binary := filepath.Join(dir, "pcop")
 	cmd := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/pcop")
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir = root // and the caller's settings, or everything that go test built is compiled again
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building pcop: %w\n%s", err, out)
 	}
