@@ -1,6 +1,10 @@
 package inline
 
-import "strings"
+import (
+	"strings"
+
+	"pcop/internal/guard/argv"
+)
 
 type tokenKind int
 
@@ -16,6 +20,8 @@ type token struct {
 	kind tokenKind
 	text string
 }
+
+func (t token) isString() bool { return t.kind == text || t.kind == template }
 
 func isNameByte(c byte) bool {
 	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
@@ -58,13 +64,30 @@ func lex(code string, l language) (tokens []token) {
 		}
 		code = code[n:]
 	}
-	return joinStrings(tokens)
+	return joinStrings(joinLines(tokens))
+}
+
+// joinLines drops the line breaks that fall inside an expression: beside an
+// operator, or between two strings.
+func joinLines(tokens []token) []token {
+	joined := tokens[:0]
+	isOperator := func(t token) bool { return t.kind == punctuation && argv.In(t.text, "+ / % . =") }
+	for i, t := range tokens {
+		if t == (token{punctuation, "\n"}) && len(joined) > 0 && i+1 < len(tokens) {
+			before, after := joined[len(joined)-1], tokens[i+1]
+			if after == t || isOperator(before) || isOperator(after) || before.isString() && after.isString() {
+				continue
+			}
+		}
+		joined = append(joined, t)
+	}
+	return joined
 }
 
 // joinStrings makes one of strings that stand side by side or have "+" between them.
 func joinStrings(tokens []token) []token {
 	joined := tokens[:0]
-	isString := func(i int) bool { return i < len(tokens) && (tokens[i].kind == text || tokens[i].kind == template) }
+	isString := func(i int) bool { return i < len(tokens) && tokens[i].isString() }
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
 		if isString(i) {

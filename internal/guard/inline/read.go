@@ -201,7 +201,7 @@ func (r *reader) operand() value {
 		case r.at(0, "[") && v.name != "" && !argv.In(v.name, keywords), r.at(0, "{") && v.name == "$ENV":
 			r.next()
 			v = r.index(v, r.sequence())
-		case r.language.ticksRun && v.name != "" && (r.peek(0).kind == text || r.peek(0).kind == template):
+		case r.language.ticksRun && v.name != "" && r.peek(0).isString():
 			v = r.call(v.name, receiver, r.bareArguments())
 		default:
 			if isEnvironment(v.name) {
