@@ -1,8 +1,6 @@
 package session
 
 import (
-	"bufio"
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,17 +122,15 @@ func (st Store) candidates(cwd string) []File {
 // readHeader fills in the header, and reports whether the file is a session of
 // cwd. The folder does not settle that: /a/b-c and /a/b/c share one.
 func (f *File) readHeader(cwd string) bool {
+	const maxHeader = 16 << 10 // it holds two paths
 	file, err := os.Open(f.Path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
+	start := make([]byte, maxHeader)
+	n, _ := file.Read(start) // what cannot be read has no header
 	var ok bool
-	for lines := bufio.NewScanner(file); lines.Scan(); {
-		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))); len(line) > 0 {
-			f.Header, ok = parseHeader(line)
-			break
-		}
-	}
+	f.Header, _, ok = split(start[:n])
 	return ok && (cwd == "" || f.Cwd == "" || f.Cwd == cwd || paths.Real(f.Cwd) == paths.Real(cwd))
 }

@@ -1,30 +1,53 @@
 package session
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 	"github.com/tidwall/gjson"
+
+	"pcop/internal/paths"
 )
 
-// migrate brings the entry lines of an older file up to [Version].
-func migrate(lines [][]byte, version int) [][]byte {
-	var migrated [][]byte
-	for _, line := range lines {
-		if !gjson.ValidBytes(line) {
+// migrateFile brings a file up to [Version]. It reads the file again, under a
+// lock, as another process may have done so already and added to it.
+func migrateFile(path string) error {
+	lock := flock.New(path)
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	data, err := os.ReadFile(path)
+	header, lines, ok := split(data)
+	if err != nil || !ok || header.Version >= Version {
+		return err
+	}
+	migrate(lines, header.Version)
+	return renameio.WriteFile(paths.Real(path), append(bytes.Join(lines, []byte("\n")), '\n'), 0o600)
+}
+
+// migrate brings the lines of an older file up to [Version], in place. What it cannot read stays as it is.
+func migrate(lines [][]byte, version int) {
+	lines[0] = rewrite(lines[0], func(header object) { header.set("version", Version) })
+	entries := 0
+	for i, line := range lines {
+		if i == 0 || !gjson.ValidBytes(line) {
 			continue
 		}
-		if version < 2 {
-			line = rewrite(line, func(fields object) { numberEntry(fields, len(migrated)+1) })
+		if entries++; version < 2 {
+			line = rewrite(line, func(fields object) { numberEntry(fields, entries) })
 		}
 		if gjson.GetBytes(line, "message.role").Str == "hookMessage" {
 			line = rewrite(line, func(fields object) {
 				fields["message"] = rewrite(fields["message"], func(message object) { message.set("role", "custom") })
 			})
 		}
-		migrated = append(migrated, line)
+		lines[i] = line
 	}
-	return migrated
 }
 
 // numberEntry gives an entry of version 1, which was a list, its place in a
@@ -48,7 +71,7 @@ func numberEntry(fields object, line int) {
 type object map[string]json.RawMessage
 
 func (o object) set(key string, value any) {
-	o[key], _ = json.Marshal(value) // only strings and nil are set
+	o[key], _ = json.Marshal(value) // only strings, numbers and nil are set
 }
 
 // rewrite returns a JSON object after change. Anything else comes back as it is.

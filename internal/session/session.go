@@ -45,15 +45,16 @@ type Session struct {
 	header Header
 	path   string
 
-	mu      sync.Mutex
-	entries []*Entry
-	byID    map[string]*Entry
-	labels  map[string]*Entry // the newest label entry of each target
-	leaf    *Entry
-	name    string
-	file    fileState
-	stats   Stats
-	counted int // entries in stats
+	mu       sync.Mutex
+	entries  []*Entry
+	byID     map[string]*Entry
+	labels   map[string]*Entry // the newest label entry of each target
+	leaf     *Entry
+	name     string
+	written  int  // entries on disk
+	outdated bool // the file is in an older format until the next write
+	stats    Stats
+	counted  int // entries in stats
 }
 
 // Header returns the session's first line.

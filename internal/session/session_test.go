@@ -101,17 +101,56 @@ func TestDamagedAndOldFilesLoseNothing(t *testing.T) {
 	}
 }
 
+func TestMigrationKeepsWhatItCannotRead(t *testing.T) {
+	s := open(t, `{"type":"session","id":"s1","cwd":"/p","branchedFrom":"/old"}
+{"type":"message","mood":"calm","message":{"role":"hookMessage","content":"one","big":12345678901234567890}}
+{"type":"message","message":{"role":"user","content":"cut sh
+`)
+	must(s.AppendMessage(user("two")))
+	file := string(must(os.ReadFile(s.Path())))
+	for _, want := range []string{`"version":3`, `"branchedFrom":"/old"`, `"mood":"calm"`, `"big":12345678901234567890`, `"cut sh`} {
+		if !strings.Contains(file, want) {
+			t.Errorf("%s is lost:\n%s", want, file)
+		}
+	}
+}
+
+func TestTwoWritersLoseNothing(t *testing.T) {
+	for name, content := range map[string]string{
+		"current":   header + userLine("a", "", "one"),
+		"version 1": `{"type":"session","id":"s1"}` + "\n" + `{"type":"message","message":{"role":"user","content":"one"}}` + "\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			first := open(t, content)
+			second := reopen(first)
+			mine := must(first.AppendMessage(user("mine")))
+			crashed := must(os.OpenFile(first.Path(), os.O_WRONLY|os.O_APPEND, 0))
+			must(crashed.WriteString(`{"type":"message","id":"to`))
+			crashed.Close()
+			must(second.AppendMessage(user("theirs")))
+			both := reopen(first)
+			if got := said(both); got != "one theirs" {
+				t.Errorf("the second writer's branch is %q", got)
+			}
+			if err := both.SetLeaf(mine.ID); err != nil || said(both) != "one mine" {
+				t.Errorf("the first writer's branch is %q, %v", said(both), err)
+			}
+		})
+	}
+}
+
 func TestForkKeepsUnknownEntriesAndLabels(t *testing.T) {
 	unknown := `{"type":"hologram","id":"b","parentId":"a","beam":{"z":1,"a":2}}`
-	path := open(t, header+userLine("a", "", "one")+unknown+"\n"+userLine("c", "b", "three")).Path()
+	one := strings.Replace(userLine("a", "", "one"), `"role"`, `"mood":"calm","role"`, 1)
+	path := open(t, header+one+unknown+"\n"+userLine("c", "b", "three")).Path()
 	s := must(session.Store{Dir: t.TempDir()}.Open(path))
 	must(s.SetLabel("a", "start"))
 	fork := reopen(must(s.Fork("b")))
 	if said(fork) != "one" || fork.Label("a") != "start" || fork.Header().Parent != path {
 		t.Errorf("fork has %q, label %q, parent %q", said(fork), fork.Label("a"), fork.Header().Parent)
 	}
-	if file := must(os.ReadFile(fork.Path())); !strings.Contains(string(file), unknown) {
-		t.Errorf("the unknown entry changed:\n%s", file)
+	if file := must(os.ReadFile(fork.Path())); !strings.Contains(string(file), one+unknown) {
+		t.Errorf("the unknown entry or field changed:\n%s", file)
 	}
 }
 

@@ -132,9 +132,5 @@ func (s *Session) Fork(id string) (*Session, error) {
 
 // WriteBranch writes the current branch as a session file of its own.
 func (s *Session) WriteBranch(w io.Writer) error {
-	data, err := s.encodeWithHeader(s.Branch())
-	if err == nil {
-		_, err = w.Write(data)
-	}
-	return err
+	return s.writeWithHeader(w, s.Branch())
 }

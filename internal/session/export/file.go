@@ -3,6 +3,7 @@ package export
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,16 +23,19 @@ func Name(s *session.Session) string {
 }
 
 // File writes a session to an absolute path: its current branch as a session
-// file if the name ends in ".jsonl", and otherwise as [HTML].
+// file if the name ends in ".jsonl", and otherwise as [HTML]. Only a page replaces a file.
 func File(path string, s *session.Session) error {
 	if s.Path() != "" && paths.Real(path) == paths.Real(s.Path()) {
 		return fault.New(fault.Usage, "%s is the session itself", path).WithHint("export to another name")
 	}
-	write := HTML
+	write, flag := HTML, os.O_TRUNC
 	if filepath.Ext(path) == ".jsonl" {
-		write = func(w io.Writer, s *session.Session) error { return s.WriteBranch(w) }
+		write, flag = func(w io.Writer, s *session.Session) error { return s.WriteBranch(w) }, os.O_EXCL
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
+	if errors.Is(err, fs.ErrExist) { // as in: pcop --export *.jsonl
+		return fault.New(fault.Usage, "%s exists, and may be another session", path).WithHint("export to another name, or remove it first")
+	}
 	if err != nil {
 		return fault.New(fault.Usage, "export the session: %w", err)
 	}
