@@ -75,31 +75,6 @@ func (c *claudeCall) expand(ctx context.Context, body string) (string, error) {
 	return paragraphs(expanded, rest), nil
 }
 
-const quotedText = `\\.|'[^']*'|"(?:\\.|[^"\\])*"`
-
-var (
-	shellWord  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:` + quotedText + `|\S)+`) })
-	quotedPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(quotedText) })
-)
-
-// shellWords splits s and removes its quotes as a shell would, but expands
-// nothing, and takes a quote that is never closed as an ordinary character.
-func shellWords(s string) []string {
-	words := shellWord().FindAllString(s, -1)
-	for i, word := range words {
-		words[i] = quotedPart().ReplaceAllStringFunc(word, func(part string) string {
-			switch part[0] {
-			case '\\':
-				return part[1:]
-			case '"':
-				part = strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(part)
-			}
-			return part[1 : len(part)-1]
-		})
-	}
-	return words
-}
-
 // A quoter returns the text for a placeholder at an offset, given its value both whole and as words.
 type quoter func(offset int, whole string, words []string) string
 
@@ -152,11 +127,21 @@ func (c *claudeCall) run(ctx context.Context, command string) (string, error) {
 	if c.shell == nil {
 		return "", fault.New(fault.Usage, "%s runs `%s`, and no commands can run here", where, command)
 	}
-	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	script, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(command), "")
 	if err != nil {
 		return "", fault.New(fault.Usage, "%s: `%s` is not a valid command: %w", where, command, err)
 	}
-	output, err := c.shell(ctx, c.fill(command, shellQuoter(script)))
+	safe := true
+	filled := c.fill(command, func(offset int, whole string, words []string) string {
+		quoted, ok := quoteAt(script, offset, whole, words)
+		safe = safe && ok
+		return quoted
+	})
+	if !safe {
+		return "", fault.New(fault.Usage, "%s: the arguments cannot be quoted where `%s` puts them", where, command).
+			WithHint("leave out the shell's special characters, or make the placeholder a word of its own")
+	}
+	output, err := c.shell(ctx, filled)
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
@@ -164,31 +149,6 @@ func (c *claudeCall) run(ctx context.Context, command string) (string, error) {
 		return "", fault.New(fault.Usage, "%s: `%s` failed: %w", where, command, err)
 	}
 	return output, nil
-}
-
-// shellQuoter keeps arguments plain text in script, whatever quotes their placeholders stand in.
-func shellQuoter(script *syntax.File) quoter {
-	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-	return func(offset int, whole string, words []string) string {
-		around := ""
-		for node := range syntax.Preorder(script) {
-			if int(node.Pos().Offset()) >= offset || int(node.End().Offset()) <= offset {
-				continue
-			}
-			switch node.(type) {
-			case *syntax.DblQuoted:
-				around = `"`
-			case *syntax.SglQuoted:
-				around = "'"
-			case *syntax.CmdSubst:
-				around = ""
-			}
-		}
-		if around == "" {
-			return join(words, " ", quote)
-		}
-		return around + quote(whole) + around
-	}
 }
 
 // attachments returns the files that prose refers to as @path, from the working directory.
@@ -202,8 +162,8 @@ func (c *claudeCall) attachments(prose string) (string, error) {
 			continue
 		}
 		attached[path] = true
-		if c.escapes(c.skill.from, paths.Real(path)) {
-			return "", fault.New(fault.Usage, "%s attaches %s, which is outside a project that is not trusted",
+		if c.escapes(c.reach(c.skill.from, path), paths.Real(path)) {
+			return "", fault.New(fault.Usage, "%s attaches %s, which leads outside a project that is not trusted",
 				c.Short(c.skill.Source.Path), ref.path).WithHint("%s", trust.Hint)
 		}
 		// The model can still try to read a file that is too large, or no text.

@@ -141,19 +141,16 @@ func (l *loader) importFile(from entry, ref reference, hops int) ([]File, bool) 
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, false
 	}
-	e.real = paths.Real(e.path)
+	e.real, e.from = paths.Real(e.path), l.reach(from.from, e.path)
 	switch {
 	case l.seen[seenKey{real: e.real}] != "":
 		return nil, true
-	case l.escapes(from.from, e.real):
+	case l.escapes(e.from, e.real):
 		l.skipLine(from.path, ref.line, NeedsTrust, "did not import %s, which is outside a project that is not trusted", ref.path)
 		return nil, false
 	case hops == maxHops:
 		l.skipLine(from.path, ref.line, BadImport, "did not import %s: imports go at most %d deep", ref.path, maxHops)
 		return nil, false
-	}
-	if l.root != l.opts.Dirs.Home && paths.Within(l.root, e.path) && !paths.Within(l.root, from.path) {
-		e.from.fence = l.root // the user's file may import the project's, but not lend it the user's reach
 	}
 	content, err := readText(e.path)
 	if err != nil {

@@ -73,6 +73,15 @@ func (r *Resources) upTo(top string) []place {
 	}
 }
 
+// reach returns from, as it holds for a path that one of its files names. The
+// user's file may name the project's, but does not lend that the user's reach.
+func (r *Resources) reach(from place, path string) place {
+	if from.fence == "" && !paths.Within(r.root, r.opts.Dirs.Home) && paths.Within(r.root, path) {
+		from.fence = r.root
+	}
+	return from
+}
+
 // escapes reports whether a real path is out of bounds for a file of that place.
 func (r *Resources) escapes(from place, path string) bool {
 	return from.fence != "" && r.opts.Trust != trust.Trusted && !paths.Within(paths.Real(from.fence), path)

@@ -236,3 +236,74 @@ func TestArgumentsStayTextInCommands(t *testing.T) {
 		}
 	}
 }
+
+// Wherever a command puts an argument, it arrives as text or is refused.
+func TestArgumentsNeverRun(t *testing.T) {
+	for _, command := range []string{
+		"cat <<EOF\n$ARGUMENTS\nEOF", "cat <<'EOF'\nsay $ARGUMENTS\nEOF", "cat <<EOF\n$(echo $ARGUMENTS)\nEOF", "echo $(( $0 ))", "echo a # $0",
+		"echo `echo $ARGUMENTS`", `echo "${unset:-$ARGUMENTS}"`, "echo $'\\t$ARGUMENTS'", "echo $ARGUMENTS",
+	} {
+		opts := tree(t, map[string]string{"home/.claude/commands/c.md": "```!\n" + command + "\n```"})
+		r, dir := load(t, opts), t.TempDir()
+		shell := func(ctx context.Context, command string) (string, error) {
+			cmd := exec.CommandContext(ctx, "bash", "-c", command)
+			cmd.Dir = dir
+			out, err := cmd.CombinedOutput()
+			return string(out), err
+		}
+		for _, argument := range []string{"'$(touch ran)'", "'`touch ran`'", "'a[$(touch ran)]'", "'a\ntouch ran\n'", "a\nEOF\ntouch ran", "a; touch ran"} {
+			_, _ = r.Expand(t.Context(), "/c "+argument, shell) // a refusal is fine
+			if os.Remove(filepath.Join(dir, "ran")) == nil {
+				t.Errorf("%q ran in %q", argument, command)
+			}
+		}
+		if got, err := r.Expand(t.Context(), "/c 42", shell); err != nil || !strings.Contains(got, "42") && got != "a" {
+			t.Errorf("%q made %q, %v of a plain argument", command, got, err)
+		}
+	}
+}
+
+func TestTheUsersFilesLendAProjectNoReach(t *testing.T) {
+	r := load(t, tree(t, map[string]string{
+		"home/private.txt": "private", "project/README.md": "-> home/private.txt",
+		"home/.claude/commands/c.md": "Review @README.md", "home/.claude/CLAUDE.md": "See @../../project/README.md",
+	}))
+	if got, err := r.Expand(t.Context(), "/c", nil); err == nil {
+		t.Errorf("the command became %q", got)
+	}
+	if len(r.Context) != 1 || len(r.Warnings()) != 1 {
+		t.Errorf("loaded %+v, with the warnings %q", r.Context, r.Warnings())
+	}
+}
+
+// FuzzFiles gives one text to every parser of the package.
+func FuzzFiles(f *testing.F) {
+	f.Add("---\ndescription: >\n  a: b\npaths: [*.go, '{a,b}/**']\narguments: x y\n---\n@a.md <!-- c -->\n$x $0 ${@:1:2} ${1:-d} !`echo \"$1\"`", `a "b c" 'd`)
+	f.Add("<!--\n\n```!\ncat <<E\n$ARGUMENTS[1]\nE\n```\n> @./b\\ c.md#d.", "\\")
+	opts := tree(f, map[string]string{
+		"project/text": "", "project/AGENTS.md": "-> project/text", "project/.claude/rules/r.md": "-> project/rule", "project/rule": "",
+		"project/.pi/prompts/t.md": "-> project/text", "home/.claude/commands/c.md": "-> project/text",
+	})
+	f.Fuzz(func(t *testing.T, content, arguments string) {
+		for _, name := range []string{"text", "rule"} {
+			if err := os.WriteFile(filepath.Join(opts.Dir, name), []byte(content), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if strings.Contains(content+arguments, "@/") || strings.Contains(content+arguments, "../") {
+			t.Skip("it could name a file of this machine")
+		}
+		r := load(t, opts)
+		r.NewTracker().Touch("a/b.go")
+		for _, name := range []string{"/t ", "/c "} {
+			_, _ = r.Expand(t.Context(), name+arguments, func(context.Context, string) (string, error) { return "", nil }) // it may refuse
+		}
+		system, total := r.Compose(prompt.Frame{Tools: []string{"read"}}), 0
+		for _, part := range r.Explain(system, nil) {
+			total += part.Bytes
+		}
+		if total != len(system.String()) {
+			t.Errorf("the parts add up to %d bytes, and the prompt has %d", total, len(system.String()))
+		}
+	})
+}

@@ -190,6 +190,8 @@ func (l *loader) systemFiles(name string, flags []string) ([]File, error) {
 				return nil, fault.New(fault.Usage, "reading the system prompt: %w", err)
 			}
 			file.Path, file.Text = path, content
+		} else if looksLikeFile(value) && !strings.ContainsAny(value, " \n") {
+			return nil, fault.New(fault.Usage, "the system prompt %s does not exist", value).WithHint("name a file, or give the text itself")
 		}
 		if file.Text = strings.TrimSpace(file.Text); file.Text != "" {
 			files = append(files, file)
