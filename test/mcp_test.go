@@ -92,12 +92,15 @@ func TestMCPRunsJobs(t *testing.T) {
 		`{"prompt": "x", "wait": "soon"}`:    "not a time",
 		`{"prompt": "x", "sandbox": "off"}`:  "may not set sandbox",
 		`{"prompt": "x", "Allow_Write": ""}`: "may not set allow-write",
+		`{"prompt": "x", "approve": true}`:   "pcop trust",
+		`{"prompt": "x", "extension": "a"}`:  "may not set extension",
 		`{"prompt": "x", "yolo=": true}`:     "not the name of an argument",
 	} {
 		if text := c.expect("run", args, "reason", `"usage"`); !strings.Contains(text, want) {
 			t.Errorf("%s gave %s, which lacks %q", args, text, want)
 		}
 	}
+	c.expect("pipeline", `{"input": "review"}`, "error", `"input needs name"`)
 	c.expect("job", `{"action": "stop"}`, "reason", `"usage"`)
 	if help := c.expect("burst", `{"help": true}`, "none", ""); !strings.Contains(help, "--out PATH") {
 		t.Errorf("the help is %q", help)
@@ -119,7 +122,7 @@ func heldModel(t *testing.T) (u *testkit.User, server *modelserver.Server, relea
 func TestMCPJobOutlivesCallAndServer(t *testing.T) {
 	t.Parallel()
 	u, _, release := heldModel(t)
-	c := connectMCP(t, u, "--wait", "1ms")
+	c := connectMCP(t, u, "--wait", "0")
 	c.expect("run", `{"prompt": "Think"}`, "[status,state]", `["ok","running"]`)
 	c.expect("job", `{"action": "status"}`, "state", `"running"`)
 	c.Close()

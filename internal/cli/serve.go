@@ -6,8 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"pcop/internal/fault"
-	"pcop/internal/job"
 	"pcop/internal/mcp"
 	"pcop/internal/sandbox"
 )
@@ -43,8 +41,8 @@ are the same. A job goes on after its call has returned and after the server has
 	}
 	f := cmd.Flags()
 	f.StringVarP(&opts.cwd, "cwd", "d", "", "the project's `DIR`, for calls that name none")
-	f.Func("wait", "return from a call after this `TIME` if its job is still running (default 50s)", func(s string) (err error) {
-		opts.wait, err = job.ParseDuration(s)
+	f.Func("wait", "return from a call after this `TIME`, as 10m or in seconds, if its job is still running (default 50s)", func(s string) (err error) {
+		opts.wait, err = mcp.ParseWait(s)
 		return err
 	})
 	f.StringVar(&opts.sandbox, "sandbox", "", "confine every job's commands: `MODE` is auto, require or off (default auto)")
@@ -54,9 +52,9 @@ are the same. A job goes on after its call has returned and after the server has
 }
 
 func (a *app) serverOptions(opts serveOptions) (options mcp.Options, err error) {
-	options = mcp.Options{Dirs: a.dirs, Version: Version, Dir: a.dirs.Abs("", opts.cwd), Wait: opts.wait}
-	if info, err := os.Stat(options.Dir); err != nil || !info.IsDir() {
-		return options, fault.New(fault.Usage, "%s is not a folder", options.Dir).WithHint("give the project's folder to --cwd")
+	options = mcp.Options{Dirs: a.dirs, Version: Version, Wait: opts.wait}
+	if options.Dir, err = a.folder(opts.cwd); err != nil {
+		return options, err
 	}
 	if opts.sandbox != "" {
 		if _, err := sandbox.ParseMode(opts.sandbox); err != nil {

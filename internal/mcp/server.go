@@ -64,6 +64,8 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser, opts Optio
 	err := protocol.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out})
 	if errors.Is(err, io.EOF) {
 		return nil
+	} else if err != nil {
+		err = fmt.Errorf("the MCP connection broke: %w", err)
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }

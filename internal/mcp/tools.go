@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -94,17 +95,22 @@ func (t tool) parse(arguments json.RawMessage, opts Options) (call, error) {
 	if take("help") == "true" {
 		return call{args: append(c.args, "--help")}, nil
 	}
-	if c.wait, err = waitOf(take("wait"), opts.Wait); err != nil {
+	if c.wait, err = ParseWait(cmp.Or(take("wait"), opts.Wait.String())); err != nil {
 		return call{}, err
 	}
 	if take("detach") == "true" || !c.starts && action != "wait" {
 		c.wait = 0
 	}
 	operands := []string{"--"}
-	for _, name := range t.operands {
-		if value := take(name); value != "" {
-			operands = append(operands, value)
+	for i, name := range t.operands {
+		value := take(name)
+		if value == "" {
+			continue
 		}
+		if len(operands) <= i { // it would take the place of the one before
+			return call{}, fault.New(fault.Usage, "%s needs %s", name, t.operands[i-1])
+		}
+		operands = append(operands, value)
 	}
 	if c.starts {
 		c.args = append(c.args, opts.Flags...)
@@ -113,8 +119,8 @@ func (t tool) parse(arguments json.RawMessage, opts Options) (call, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if slices.Contains(userOnlyFlags(), name) {
-			return call{}, fault.New(fault.Usage, "a tool call may not set %s", name).WithHint("the user can: `pcop serve --%s`", name)
+		if way := userOnlyFlags()[name]; way != "" {
+			return call{}, fault.New(fault.Usage, "a tool call may not set %s", name).WithHint("only the user can: %s", way)
 		}
 		for _, value := range given[name] {
 			c.args = append(c.args, "--"+name+"="+value)
@@ -124,14 +130,17 @@ func (t tool) parse(arguments json.RawMessage, opts Options) (call, error) {
 	return c, nil
 }
 
-// userOnlyFlags returns the flags that loosen a job's confinement. The caller is a model, so it may not give them.
-func userOnlyFlags() []string { return []string{"yolo", "sandbox", "allow-write"} }
-
-// waitOf reads a time to wait. A bare number is seconds.
-func waitOf(given string, fallback time.Duration) (time.Duration, error) {
-	if given == "" {
-		return fallback, nil
+// userOnlyFlags returns the flags that loosen a job's confinement, and the
+// user's way to each. The caller is a model, so it may not give them.
+func userOnlyFlags() map[string]string {
+	return map[string]string{
+		"yolo": "`pcop serve --yolo`", "sandbox": "`pcop serve --sandbox MODE`", "allow-write": "`pcop serve --allow-write PATH`",
+		"approve": "`pcop trust`", "extension": "`pcop ext deploy`", "no-extensions": "on the command line",
 	}
+}
+
+// ParseWait reads a time to follow a job for. A bare number is seconds.
+func ParseWait(given string) (time.Duration, error) {
 	if strings.Trim(given, "0123456789.") == "" {
 		given += "s"
 	}
