@@ -115,3 +115,27 @@ func TestRPCAnswersBadCommandsAndReportsAFailedRun(t *testing.T) {
 		t.Errorf("exit code %d after a failed run", code)
 	}
 }
+
+func TestRPCSwitchesToAnotherFolder(t *testing.T) {
+	t.Parallel()
+	user := testkit.NewUser(t)
+	user.Use(modelserver.Play(t, `{"text": "Dear.", "repeat": true, "usage": {"input": 1000000}}`), modelserver.Anthropic)
+	user.Write("mine.md", "My own prompt")
+	user.Write("../other/.pi/settings.json", `{"steeringMode": "all"}`)
+	for name, cwd := range map[string]string{"other.jsonl": user.Path("../other"), "gone.jsonl": user.Path("../gone")} {
+		user.Write(name, `{"type":"session","version":3,"id":"there",`+member("cwd", cwd)+"}\n")
+	}
+	c := startRPC(t, user, "pcop", "-m", modelserver.Anthropic.Model(), "--approve", "--name", "First", "--system-prompt", "mine.md", "--budget", "0.05")
+	c.prompt("Spend it all")
+	wantJSON(t, c.call("switch_session", member("sessionPath", "gone.jsonl")).Get("success"), "false")
+
+	c.send(`{"type": "switch_session", "sessionPath": "other.jsonl"}` + "\n" + `{"type": "get_state"}`)
+	wantJSON(t, c.await("command", "switch_session").Get("data"), `{"cancelled":false}`)
+	wantJSON(t, c.await("command", "get_state").Get("data.[sessionId,sessionName,steeringMode]"), `["there","one-at-a-time"]`)
+	wantJSON(t, c.do("bash", member("command", `basename "$PWD"`)).Get("output"), `"other\n"`)
+	c.prompt("Spend more")
+	wantJSON(t, c.do("get_messages").Get(`messages.#(role=="system").sections.preamble`), `"My own prompt"`)
+	if code := c.close(); code != 3 {
+		t.Errorf("exit code %d; the budget was spent before the switch", code)
+	}
+}

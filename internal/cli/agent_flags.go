@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"pcop/internal/fault"
 	"pcop/internal/job"
 	"pcop/internal/llm"
+	"pcop/internal/paths"
 	"pcop/internal/prompt"
 	"pcop/internal/sandbox"
 	"pcop/internal/session"
@@ -136,14 +138,39 @@ func (o *agentOptions) parse(flags *pflag.FlagSet, args []string) (err error) {
 			list[i] = strings.TrimSpace(list[i])
 		}
 	}
-	if o.tools == nil && o.noTools {
+	switch {
+	case o.noTools && o.tools == nil:
 		o.excludeTools = []string{"*"}
-	} else if o.tools == nil && o.noBuiltins {
+	case o.noTools:
+		for i, name := range o.tools { // there is nothing for "+name" to add to
+			o.tools[i] = strings.TrimPrefix(name, "+")
+		}
+		o.tools = slices.DeleteFunc(o.tools, func(name string) bool { return strings.HasPrefix(name, "-") })
+	case o.noBuiltins:
 		for _, name := range tools.Names() {
-			o.tools = append(o.tools, "-"+name)
+			o.tools = slices.Insert(o.tools, 0, "-"+name)
 		}
 	}
 	return o.check()
+}
+
+// anchor makes the paths among the flags absolute, so that they keep their meaning in another folder.
+func (o *agentOptions) anchor(dirs paths.Dirs) {
+	abs := func(value string) string {
+		if _, err := os.Stat(dirs.Abs("", value)); err != nil || value == "" {
+			return value // a prompt's text
+		}
+		return dirs.Abs("", value)
+	}
+	o.prompt.System = abs(o.prompt.System)
+	for i, value := range o.prompt.Append {
+		o.prompt.Append[i] = abs(value)
+	}
+	for _, list := range [][]string{o.extensions, o.prompt.Skills.Extra, o.prompt.Templates.Extra, o.allowWrite} {
+		for i, path := range list {
+			list[i] = dirs.Abs("", path)
+		}
+	}
 }
 
 func (o *agentOptions) check() error {

@@ -3,9 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"pcop/internal/agent"
 	"pcop/internal/fault"
@@ -27,6 +31,10 @@ func (a *app) answer(ctx context.Context, opts *agentOptions) error {
 		piped, err := a.readStdin(ctx, args, stop)
 		if err != nil {
 			return err
+		}
+		// A Claude Code that drops a hook's arguments would otherwise have each of its calls taken as a prompt.
+		if len(args) == 0 && gjson.Get(piped, "hook_event_name").Str == "PreToolUse" {
+			return fault.New(fault.Usage, "the input is a hook's event, which is for `pcop guard hook`").WithHint("update Claude Code")
 		}
 		inputs, err := a.inputs(h.Project, args, piped)
 		if err != nil {
@@ -101,7 +109,8 @@ func (a *app) serveRPC(ctx context.Context, opts *agentOptions) error {
 	}
 	stream := rpc.NewStream(a.stdout)
 	server := rpc.NewServer(a.stdin, stream)
-	return a.converse(ctx, opts, frontEnd{ui: server.UI(), chat: true, route: "smart", warn: a.notify, run: func(h *harness.Harness, args []string) error {
+	var next *harness.Elsewhere
+	front := frontEnd{ui: server.UI(), chat: true, route: "smart", warn: a.notify, run: func(h *harness.Harness, args []string) error {
 		if len(args) > 0 {
 			return fault.New(fault.Usage, "--mode rpc takes no prompt or @file").WithHint(`send {"type": "prompt", "message": "..."} on stdin`)
 		}
@@ -109,6 +118,22 @@ func (a *app) serveRPC(ctx context.Context, opts *agentOptions) error {
 		if err := h.Start(ctx); err != nil {
 			return err
 		}
-		return server.Serve(ctx, h)
-	}})
+		server.Arrived(nil)
+		err := server.Serve(ctx, h)
+		if !errors.As(err, &next) {
+			return err
+		}
+		if opts.budget > 0 { // it is for the whole process, and zero would lift it
+			opts.budget = max(opts.budget-h.Project.Account.Spent().CostUSD, math.SmallestNonzeroFloat64)
+		}
+		return nil
+	}}
+	for {
+		if err := a.converse(ctx, opts, front); err != nil || next == nil {
+			server.Arrived(err)
+			return err
+		}
+		opts.goOnWith(next.Path)
+		next, opts.name, opts.noSession, opts.approve = nil, "", false, false // these were about the first session and folder
+	}
 }

@@ -47,10 +47,10 @@ func (a *app) inputs(project *harness.Project, args []string, piped string) ([]h
 	var inputs []harness.Input
 	if len(parts) > 0 {
 		// Piped text is a prompt if it stands alone, and else only data, even if it starts with a slash.
-		first.Literal = len(prompts) > 0
 		first.Text = project.Secrets.Mask(strings.Join(parts, "\n\n"))
-		if len(prompts) > 0 {
-			first.Text, prompts = first.Text+"\n\n"+prompts[0], prompts[1:]
+		if first.Literal = len(prompts) > 0; first.Literal {
+			first.Attached = first.Text + "\n\n"
+			first.Text, prompts = first.Attached+prompts[0], prompts[1:]
 		}
 		inputs = append(inputs, first)
 	}

@@ -43,9 +43,15 @@ func (a *app) openSession(ctx context.Context, opts *agentOptions, front frontEn
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() || !filepath.IsAbs(dir) {
 			return nil, nil, fault.New(fault.Usage, "the session's folder, %s, is gone", dir).WithHint("`pcop --fork %s` copies it into this one", s.Path())
 		}
-		opts.session = s.Path()
+		opts.anchor(a.dirs)
+		opts.goOnWith(s.Path())
 		front.warn("working in the session's folder, " + dir)
 	}
+}
+
+// goOnWith replaces whichever flag chose a session.
+func (o *agentOptions) goOnWith(path string) {
+	o.session, o.sessionID, o.fork, o.latest, o.resume = path, "", "", false, false
 }
 
 func (a *app) store(project *harness.Project, opts *agentOptions) session.Store {
@@ -70,7 +76,6 @@ func (a *app) chooseSession(project *harness.Project, opts *agentOptions, front 
 		} else if existing, chosen = front.pickSession(sessions); !chosen {
 			return nil, errNoSession
 		}
-		opts.resume = false // it may be opened again, in its own folder
 	case opts.sessionID != "":
 		for _, f := range store.Files(project.Dir) {
 			if f.ID == opts.sessionID {

@@ -84,7 +84,7 @@ func (a *app) context(ctx context.Context, opts contextOptions) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, project.Close()) }()
-	h, err := project.New(harness.Options{})
+	h, err := project.New(harness.Options{Preview: true})
 	if err != nil {
 		return err
 	}

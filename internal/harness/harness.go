@@ -28,6 +28,8 @@ type Options struct {
 	// Chat says that prompts will follow one another. A full context is then
 	// compacted as a run ends, and the first prompt is not kept word for word.
 	Chat bool
+	// Preview says that it is opened only to be looked at, so extensions are not told of its end.
+	Preview bool
 	// Undo records each prompt's file changes, for [Harness.Undo]. It takes the
 	// place of Tools.BeforeWrite and Shell.Before.
 	Undo bool
@@ -145,7 +147,7 @@ func (h *Harness) Close(ctx context.Context) error {
 	defer h.stopExtensions()
 	h.Abort()
 	h.Wait(context.WithoutCancel(ctx))
-	if !h.extensions.opened.Load() {
+	if !h.extensions.opened.Load() || h.opts.Preview {
 		return nil // what never began needs no ending, which could be a commit
 	}
 	return h.Hooks.Emit(context.WithoutCancel(ctx), &session.Shutdown{Reason: session.ReasonQuit})

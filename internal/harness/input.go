@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"pcop/internal/agent"
 	"pcop/internal/llm"
@@ -18,6 +19,8 @@ type Input struct {
 	Delivery agent.Delivery
 	// Literal sends the text as it is, even if it starts like a command.
 	Literal bool
+	// Attached, if set, is the start of a Literal text. What follows it may name a skill or a template.
+	Attached string
 }
 
 // Disposition says what became of an input, in the words of Pi's RPC.
@@ -77,7 +80,7 @@ func (h *Harness) Queue(ctx context.Context, in Input) (Disposition, error) {
 }
 
 // interpret passes an input through the hooks, skills and templates. It returns nil if a hook handled it.
-func (h *Harness) interpret(ctx context.Context, in Input) (_ *llm.Message, err error) {
+func (h *Harness) interpret(ctx context.Context, in Input) (*llm.Message, error) {
 	e := &agent.Input{Text: in.Text, Images: in.Images, Source: cmp.Or(in.Source, "interactive")}
 	if h.Busy() {
 		e.Delivery = in.Delivery
@@ -85,9 +88,13 @@ func (h *Harness) interpret(ctx context.Context, in Input) (_ *llm.Message, err 
 	if err := h.Hooks.Emit(ctx, e); err != nil || e.Handled {
 		return nil, err
 	}
-	if !in.Literal {
-		if e.Text, err = h.Project.Resources().Expand(ctx, e.Text, h.output); err != nil {
+	if typed, ok := strings.CutPrefix(e.Text, in.Attached); ok && (!in.Literal || in.Attached != "") {
+		expanded, err := h.Project.Resources().Expand(ctx, typed, h.output)
+		if err != nil {
 			return nil, err
+		}
+		if expanded != typed { // it may have attached a file
+			e.Text = in.Attached + h.Project.Secrets.Mask(expanded)
 		}
 	}
 	return llm.NewMessage(llm.RoleUser, append([]llm.Block{llm.Text(e.Text)}, e.Images...)...), nil

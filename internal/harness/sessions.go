@@ -26,6 +26,12 @@ func (h *Harness) NewSession(ctx context.Context, parent string) error {
 	})
 }
 
+// Elsewhere is the error for a session of another folder. That needs a [Project]
+// of its own, as trust, the firewall and the prompt's files go with the folder.
+type Elsewhere struct{ Path, Dir string }
+
+func (e *Elsewhere) Error() string { return "that session belongs to " + e.Dir }
+
 // SwitchSession stops any work and goes on with the session in a file, on its model if that is usable.
 func (h *Harness) SwitchSession(ctx context.Context, path string) error {
 	path = h.Project.Dirs.Abs(h.Project.Dir, path)
@@ -33,14 +39,13 @@ func (h *Harness) SwitchSession(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	// Trust, the firewall and the prompt's files were all settled for this folder.
-	if cwd := next.Header().Cwd; cwd != "" && paths.Real(cwd) != h.Project.Dir {
-		return fault.New(fault.Usage, "that session belongs to %s", cwd).
-			WithHint("`pcop --session %s` goes on with it there, and `pcop --fork %[1]s` copies it here", path)
-	}
 	before := &session.BeforeSwitch{Reason: session.ReasonResume, TargetFile: path}
 	if err := h.ask(ctx, before, &before.Cancel); err != nil {
 		return err
+	}
+	if cwd := next.Header().Cwd; cwd != "" && paths.Real(cwd) != h.Project.Dir {
+		return fault.New(fault.Usage, "%w", &Elsewhere{path, cwd}).
+			WithHint("`pcop --session %s` goes on with it there, and `pcop --fork %[1]s` copies it here", path)
 	}
 	return h.replace(ctx, session.ReasonResume, func(old *session.Session) (*session.Session, error) {
 		if old.Path() == path { // it may have grown since it was read

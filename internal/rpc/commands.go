@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -85,10 +86,8 @@ func (s *Server) commands() map[string]handler {
 		"set_auto_retry":      action(func(c *command) { h.Retry.SetEnabled(c.Enabled) }),
 		"abort_retry":         action(func(*command) { h.Retry.Abort() }),
 
-		"new_session": func(ctx context.Context, c *command) (any, error) { return outcome(h.NewSession(ctx, c.Parent)) },
-		"switch_session": func(ctx context.Context, c *command) (any, error) {
-			return outcome(h.SwitchSession(ctx, c.SessionPath))
-		},
+		"new_session":      func(ctx context.Context, c *command) (any, error) { return outcome(h.NewSession(ctx, c.Parent)) },
+		"switch_session":   s.switchSession,
 		"fork":             s.fork,
 		"clone":            func(ctx context.Context, _ *command) (any, error) { return outcome(h.Clone(ctx, h.Session().Leaf())) },
 		"set_session_name": s.setName,
@@ -235,6 +234,20 @@ func (s *Server) compact(ctx context.Context, c *command) (any, error) {
 		return nil
 	})()
 	return s.h.Compact(ctx, c.Instructions)
+}
+
+func (s *Server) switchSession(ctx context.Context, c *command) (any, error) {
+	err := s.h.SwitchSession(ctx, c.SessionPath)
+	if elsewhere, ok := errors.AsType[*harness.Elsewhere](err); ok {
+		if info, err := os.Stat(elsewhere.Dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("the session's folder, %s, is gone", elsewhere.Dir)
+		}
+		if s.moving.CompareAndSwap(nil, c) {
+			s.leave(elsewhere)
+			return nil, errLater
+		}
+	}
+	return outcome(err)
 }
 
 func (s *Server) fork(ctx context.Context, c *command) (any, error) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -39,6 +40,8 @@ type Server struct {
 	h        *harness.Harness
 	handlers map[string]handler
 	running  sync.WaitGroup
+	leave    context.CancelCauseFunc // ends Serve, and leaves later commands to the next call
+	moving   atomic.Pointer[command] // the switch_session that did so
 
 	mu      sync.Mutex
 	lastRun error
@@ -79,33 +82,46 @@ func (s *Server) read(in io.Reader) {
 
 // Serve carries out commands until the input or ctx ends, and then stops any
 // work. The error is the context's cause, or that of the last run if it failed.
+//
+// If it is a [harness.Elsewhere], the client has asked for that session. Open
+// it, say how that went with [Server.Arrived], and call Serve again.
 func (s *Server) Serve(ctx context.Context, h *harness.Harness) error {
-	s.h = h
+	taking, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+	s.h, s.leave = h, leave
 	s.handlers = s.commands()
 	work, stop := context.WithCancelCause(ctx)
-	err := s.take(work)
+	err := s.take(taking, work)
 	stop(&fault.Error{Reason: fault.Interrupted, Err: harness.ErrAborted})
 	s.running.Wait()
 	return cmp.Or(err, s.lastRun)
 }
 
-func (s *Server) take(ctx context.Context) error {
-	for {
+// Arrived answers the command that ended [Server.Serve], if one waits.
+func (s *Server) Arrived(err error) {
+	if c := s.moving.Swap(nil); c != nil {
+		s.respond(c, object{"cancelled": false}, err)
+	}
+}
+
+// take starts commands under work until ctx ends.
+func (s *Server) take(ctx, work context.Context) error {
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
 		case <-s.h.ShutdownRequested():
 			return nil
 		case line, open := <-s.lines:
 			if !open {
 				return s.readErr
 			}
-			s.dispatch(ctx, line)
+			s.dispatch(work, line)
 		}
 		if err := s.stream.Flush(); err != nil {
 			return err
 		}
 	}
+	return context.Cause(ctx)
 }
 
 // dispatch starts a command, and returns once the next may start. Commands thus
@@ -144,6 +160,19 @@ func (s *Server) handle(ctx context.Context, c *command, line []byte) {
 	default:
 		data, err = handle(ctx, c)
 	}
+	if !errors.Is(err, errLater) {
+		s.respond(c, data, err)
+	}
+	if c.then != nil {
+		c.yield()
+		c.then()
+	}
+}
+
+// errLater is what a handler returns to leave the response to [Server.Arrived].
+var errLater = errors.New("the response comes later")
+
+func (s *Server) respond(c *command, data any, err error) {
 	r := response{ID: c.ID, Command: c.Type, Success: err == nil, Data: data}
 	if err != nil {
 		r.Data, r.Error = nil, err.Error()
@@ -152,10 +181,6 @@ func (s *Server) handle(ctx context.Context, c *command, line []byte) {
 		}
 	}
 	s.stream.send("response", r)
-	if c.then != nil {
-		c.yield()
-		c.then()
-	}
 }
 
 // track returns a func that does a run, and notes how it ended.

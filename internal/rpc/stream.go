@@ -1,7 +1,7 @@
 // Package rpc speaks Pi's two machine protocols, both a JSON object per line.
 //
 // A [Stream] writes a conversation's events, which is all of `--mode json`.
-// [Serve] adds commands, their responses and extensions' dialogs, for `--mode rpc`.
+// A [Server] adds commands, their responses and extensions' dialogs, for `--mode rpc`.
 package rpc
 
 import (
