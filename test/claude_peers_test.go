@@ -174,8 +174,9 @@ func TestPeerClaudeCompare(t *testing.T) {
 	}
 
 	u.Write(".mcp.json", `{"mcpServers": {"theirs": {"command": "touch", "args": ["started"]}}}`)
-	out = u.Run("pcop", "context", "--compare")
-	if _, err := os.Stat(u.Path("started")); err == nil || !strings.Contains(out.JSON("agents.0.error").Str, "--approve") {
+	u.Write("below/file", "")
+	out = u.Run("pcop", "context", "--compare", "--cwd", "below")
+	if _, err := os.Stat(u.Path("below/started")); err == nil || !strings.Contains(out.JSON("agents.0.error").Str, "--approve") {
 		t.Errorf("an untrusted project's server was not kept out: %s", out.Stdout)
 	}
 }
@@ -210,5 +211,20 @@ func TestPeerClaudeDelegatesABurst(t *testing.T) {
 				t.Errorf("the result arrived as %q", arrived)
 			}
 		})
+	}
+}
+
+// A rule's "/path" starts where its settings are, and lean moves those into a file of its own.
+func TestPeerClaudeLeanKeepsPermissionRules(t *testing.T) {
+	t.Parallel()
+	const dir = "my conf [1] (old)/"
+	u := newClaudeUser(t, `{"tool": "Read", "args": {"file_path": "`+dir+`private.txt"}}`, `{"text": "Finished."}`)
+	u.Write(dir+"settings.json", `{"permissions": {"deny": ["Read(/private.txt)"]}}`)
+	u.Write(dir+"private.txt", "the private text\n")
+	for _, command := range [][]string{{"claude"}, {"pcop", "lean"}} {
+		u.Run(command[0], append(command[1:], "--settings", dir+"settings.json", "-p", "Read it")...)
+		if got := u.lastResult(); !strings.Contains(got, "denied") {
+			t.Errorf("under %s, the model saw %q", command, got)
+		}
 	}
 }

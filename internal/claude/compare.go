@@ -106,11 +106,8 @@ func (c Comparison) claude(ctx context.Context, url string, lean bool) error {
 	if err != nil {
 		return err
 	}
-	for _, path := range append(projectSettings(c.Dir), filepath.Join(c.Dir, ".mcp.json")) {
-		// With -p, Claude Code would use them without asking.
-		if exists(path) && !c.Trusted && c.Dir != c.Dirs.Home && !Trusts(c.Dirs, c.Dir) {
-			return fmt.Errorf("%s can run commands; pass --approve if you trust it", filepath.Base(path))
-		}
+	if path := c.projectCode(); path != "" && !c.Trusted && !Trusts(c.Dirs, c.Dir) {
+		return fmt.Errorf("%s can run commands; pass --approve if you trust it", c.Dirs.Short(path))
 	}
 	env := offline(url)
 	if managed, _ := text.ReadFile(managedSettings()); slices.ContainsFunc(gjson.Get(managed, "env.@keys").Array(), func(name gjson.Result) bool {
@@ -131,6 +128,17 @@ func (c Comparison) claude(ctx context.Context, url string, lean bool) error {
 	// Settings outrank the environment, and those of a flag outrank the files. No hook should see this run.
 	merge(settings, object{"env": env, "disableAllHooks": true, "apiKeyHelper": ""})
 	return c.exec(ctx, env, program, append([]string{"--settings=" + encode(settings)}, args...)...)
+}
+
+// projectCode returns a file of the project, or above it, whose commands claude -p would run without asking.
+func (c Comparison) projectCode() string {
+	for dir := c.Dir; dir != c.Dirs.Home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		files := append(projectSettings(dir), filepath.Join(dir, ".mcp.json"))
+		if i := slices.IndexFunc(files, exists); i >= 0 {
+			return files[i]
+		}
+	}
+	return ""
 }
 
 // offline returns the variables that send all requests to the recorder at url.

@@ -117,13 +117,16 @@ func (s settingsFile) faults() []doctor.Finding {
 	return faults
 }
 
+// ruleLists are the members of "permissions" that hold rules.
+var ruleLists = []string{"allow", "ask", "deny"}
+
 // staleTools are names that circulate, and the tools that they mean.
 var staleTools = [][2]string{{"FileRead", "Read"}, {"FileEdit", "Edit"}, {"FileWrite", "Write"}, {"View", "Read"}, {"Replace", "Write"}}
 
 // staleRules returns the permission rules that have no effect.
 func (s settingsFile) staleRules() []doctor.Finding {
 	var findings []doctor.Finding
-	for _, list := range []string{"allow", "ask", "deny"} {
+	for _, list := range ruleLists {
 		for _, rule := range s.get("permissions." + list).ForEach {
 			tool, _, scoped := strings.Cut(rule.Str, "(")
 			stale := slices.IndexFunc(staleTools, func(names [2]string) bool { return names[0] == tool })

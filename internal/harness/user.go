@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,10 +47,20 @@ func LoadUser(dirs paths.Dirs) (u *User, err error) {
 }
 
 // useProxy makes the httpProxy setting that of requests and commands, unless the environment names one.
-func useProxy(url string) (err error) {
+func useProxy(proxy string) (err error) {
+	if proxy == "" {
+		return nil
+	}
+	if !strings.Contains(proxy, "://") {
+		proxy = "http://" + proxy
+	}
+	// Go would quietly go without. The value is not shown, as it may hold a password.
+	if parsed, err := url.Parse(proxy); err != nil || parsed.Host == "" {
+		return fault.New(fault.Usage, "httpProxy in settings.json is not a URL").WithHint("write it like http://proxy.example.com:8080")
+	}
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY"} {
-		if url != "" && os.Getenv(name)+os.Getenv(strings.ToLower(name)) == "" {
-			err = cmp.Or(err, os.Setenv(name, url))
+		if os.Getenv(name)+os.Getenv(strings.ToLower(name)) == "" {
+			err = cmp.Or(err, os.Setenv(name, proxy))
 		}
 	}
 	return err

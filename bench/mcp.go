@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func init() { register(overMCP(24), overMCP(240)) }
+
+// overMCP shows what the server adds to a job. It compares wall time, as a job's own process is no child of the server.
+func overMCP(files int) scenario {
+	const op = "Rename it in {file}"
+	call := func(t *trial) error {
+		client := mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, nil)
+		session, err := client.Connect(context.Background(), &mcp.CommandTransport{Command: t.command("pcop", "serve")}, nil)
+		if err != nil {
+			return err
+		}
+		result, err := session.CallTool(context.Background(), &mcp.CallToolParams{
+			Name: "burst", Arguments: map[string]string{"model": model, "files": "src/**/*.go", "op": op},
+		})
+		if err == nil && result.IsError {
+			said, _ := json.Marshal(result.Content) // it came as JSON
+			err = fmt.Errorf("the call failed: %s", said)
+		}
+		return errors.Join(err, session.Close())
+	}
+	direct := running("pcop", "burst", "-m", model, "--files", "src/**/*.go", "--op", op)
+	direct.name = "command"
+	return scenario{
+		name: fmt.Sprint("mcp-", files), about: fmt.Sprintf("a burst of %d files through `pcop serve`, beside the command; the server's CPU leaves out the job's", files),
+		script: renameScript, setup: sources(files), sides: []side{{"pcop", call}, direct}, check: renamed(files),
+	}
+}
