@@ -80,10 +80,18 @@ func (l Lean) readSettings(value string) (settings object, err error) {
 	}
 	decoder := json.NewDecoder(strings.NewReader(content))
 	decoder.UseNumber()
-	if err = decoder.Decode(&settings); err == nil && name == value {
-		anchorRules(settings, filepath.Dir(l.Dirs.Abs(l.Dir, value)))
+	if err := decoder.Decode(&settings); err != nil || name != value {
+		return settings, err
 	}
-	return settings, err
+	for _, list := range file.get("sandbox.filesystem").ForEach {
+		for _, path := range list.ForEach {
+			if path.Str != "" && !strings.ContainsAny(path.Str[:1], "/~") {
+				return nil, fault.New(fault.Usage, "%s: the sandbox's path %s would start elsewhere under lean", name, path.Raw).WithHint("make it absolute")
+			}
+		}
+	}
+	anchorRules(settings, filepath.Dir(l.Dirs.Abs(l.Dir, value)))
+	return settings, nil
 }
 
 // anchorRules makes permission rules hold in another file. In Read(/path) the

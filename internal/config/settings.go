@@ -82,12 +82,18 @@ func LoadSettings(dirs paths.Dirs) (*Settings, error) {
 // WithProject returns s with a trusted project's settings.json laid over it.
 func (s *Settings) WithProject(dir string) (*Settings, error) {
 	var both Settings
+	path := filepath.Join(dir, ".pi", "settings.json")
 	// The decoder would write into the maps and lists of a shallow copy.
 	deep, err := json.Marshal(s)
 	if both.Unused = slices.Clip(s.Unused); err == nil {
-		err = errors.Join(json.Unmarshal(deep, &both), both.overlay(filepath.Join(dir, ".pi", "settings.json"), &both.Project))
+		err = errors.Join(json.Unmarshal(deep, &both), both.overlay(path, &both.Project))
 	}
-	both.User, both.DefaultProjectTrust = s.User, s.DefaultProjectTrust
+	for key, differs := range map[string]bool{"defaultProjectTrust": both.DefaultProjectTrust != s.DefaultProjectTrust, "httpProxy": both.HTTPProxy != s.HTTPProxy} {
+		if differs {
+			both.Unused = append(both.Unused, Unused{File: path, Key: key + " (it counts only in your own settings.json)", Matters: true})
+		}
+	}
+	both.User, both.DefaultProjectTrust, both.HTTPProxy = s.User, s.DefaultProjectTrust, s.HTTPProxy
 	return &both, err
 }
 

@@ -5,17 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"pcop/internal/extension"
 	"pcop/internal/text"
+	"pcop/internal/tools"
 )
 
-// The events that an extension can handle, in Pi 1.11.
-const hookNames = `project_trust resources_discover mcp_servers_change session_start session_info_changed
-	session_before_switch session_before_fork session_before_compact session_compact session_compact_failed
-	session_before_tree session_tree session_shutdown input before_agent_start agent_start turn_start turn_end
-	agent_end agent_before_settle agent_settled message_start message_update message_end context
-	context_with_system before_provider_headers before_provider_request after_provider_response
-	provider_stream_event cache_warming_decision tool_execution_start tool_call tool_execution_update tool_result
-	tool_execution_end user_bash model_select thinking_level_select ui_prompt_start ui_prompt_end`
+// piHooks are the events that only Pi has.
+const piHooks = "mcp_servers_change cache_warming_decision"
 
 // retiredHooks are names that Pi once had, and what replaced them.
 var retiredHooks = [][2]string{
@@ -27,7 +23,7 @@ var retiredHooks = [][2]string{
 
 // A prompt file may serve all three agents, so a tool of any of them exists.
 const (
-	piTools     = `read bash edit write grep find ls powershell codemode tool_search`
+	piTools     = `powershell codemode tool_search`
 	claudeTools = `Agent AskUserQuestion Bash CronCreate CronDelete CronList Edit EnterPlanMode EnterWorktree ExitPlanMode
 	ExitWorktree Glob Grep LSP Monitor NotebookEdit PowerShell Read SendMessage Skill Task TaskCreate TaskGet TaskList
 	TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch WebFetch WebSearch Write`
@@ -46,7 +42,7 @@ var (
 // hooks reports hooks that the agent does not have. Projects have hooks of
 // their own, so a name counts only where the text is about the agent.
 func (d *drift) hooks(path string, p page, system bool) {
-	names := strings.Fields(hookNames)
+	names := append(extension.EventNames(), strings.Fields(piHooks)...)
 	known := func(name string) bool { return slices.Contains(names, name) }
 	retired := func(name string) int {
 		return slices.IndexFunc(retiredHooks, func(r [2]string) bool { return r[0] == name })
@@ -73,7 +69,7 @@ func (d *drift) hooks(path string, p page, system bool) {
 
 // tools reports tools that no agent and no extension has.
 func (d *drift) tools(path string, p page, system bool) {
-	names := strings.Fields(piTools + " " + claudeTools)
+	names := append(tools.Names(), strings.Fields(piTools+" "+claudeTools)...)
 	builtIn := func(name string) bool {
 		return slices.ContainsFunc(names, func(tool string) bool { return strings.EqualFold(tool, name) })
 	}

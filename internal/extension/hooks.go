@@ -9,8 +9,8 @@ import (
 	"pcop/internal/trust"
 )
 
-// eventNames returns the events that handlers can have.
-func eventNames() []string {
+// EventNames returns the events that handlers can have.
+func EventNames() []string {
 	return []string{
 		"project_trust", "resources_discover",
 		"session_start", "session_info_changed", "session_before_switch", "session_before_fork", "session_before_compact",
@@ -32,7 +32,7 @@ func (h *Host) subscribe(names ...string) {
 		names = append(slices.Clone(names), "message_start") // the runtime builds the reply from its start
 	}
 	for _, name := range names {
-		if h.subscribed[name] == nil && slices.Contains(eventNames(), name) {
+		if h.subscribed[name] == nil && slices.Contains(EventNames(), name) {
 			h.subscribed[name] = h.Hooks.OnName(name, h.handler(name))
 		}
 	}

@@ -59,11 +59,11 @@ func (h *Host) Infos() []Info {
 func (info Info) Mistakes() []string {
 	var mistakes []string
 	for _, name := range info.Events {
-		if slices.Contains(eventNames(), name) {
+		if slices.Contains(EventNames(), name) {
 			continue
 		}
 		mistake := fmt.Sprintf("extension %s handles %q, which is not an event in pcop", info.Name(), name)
-		if meant := text.Closest(name, eventNames()); meant != "" {
+		if meant := text.Closest(name, EventNames()); meant != "" {
 			mistake += fmt.Sprintf("; did you mean %q?", meant)
 		}
 		mistakes = append(mistakes, mistake)
