@@ -27,7 +27,7 @@ import {
 const installedPcop: string = "";
 
 type Result = AgentToolResult<unknown>;
-type Call = { id: string; name: string; args: unknown; approved?: boolean };
+type Call = { id: string; name: string; args: unknown; approved?: boolean; env?: string[] };
 
 /** What can be asked of pcop: each method's parameters and answer. */
 interface Methods {
@@ -93,6 +93,17 @@ const builtins: Record<string, (cwd: string) => object> = {
 	write: createWriteToolDefinition,
 };
 
+/** The variables that Pi's own bash sets, and that its prompt tells the model of. */
+function sessionEnv({ sessionManager, model, thinkingLevel }: ExtensionContext) {
+	return Object.entries({
+		PI_SESSION_ID: sessionManager.getSessionId(),
+		PI_SESSION_FILE: sessionManager.getSessionFile(),
+		PI_PROVIDER: model?.provider,
+		PI_MODEL: model?.id,
+		PI_REASONING_LEVEL: thinkingLevel,
+	}).flatMap(([name, value]) => (value ? [`${name}=${value}`] : []));
+}
+
 /** Has pcop judge every call. The function returned has it run a built-in tool too. */
 function guard(pi: ExtensionAPI, link: (ctx: ExtensionContext) => Link) {
 	const approved = new Map<string, string>(); // a call's id, to the arguments that the user agreed to
@@ -114,7 +125,7 @@ function guard(pi: ExtensionAPI, link: (ctx: ExtensionContext) => Link) {
 			outputSchema: undefined,
 			executionMode: name === "edit" || name === "write" ? "sequential" : undefined,
 			execute: (id, args, signal, onUpdate, ctx) =>
-				link(ctx).ask("run", { id, name, args, approved: approved.get(id) === JSON.stringify(args) }, signal, onUpdate),
+				link(ctx).ask("run", { id, name, args, approved: approved.get(id) === JSON.stringify(args), env: sessionEnv(ctx) }, signal, onUpdate),
 		});
 }
 

@@ -71,12 +71,12 @@ func (a *app) piBridgeCommand() *cobra.Command {
 				return err
 			}
 			defer project.Close()
-			h, err := project.New(harness.Options{UI: bridge.PiUI{}})
+			tools, err := bridge.NewTools(project, harness.Options{})
 			if err != nil {
 				return err
 			}
 			signal.Reset(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP) // nothing needs saving, and a read of stdin cannot be cancelled
-			return bridge.Serve(cmd.Context(), a.stdin, a.stdout, bridge.NewTools(h).Methods())
+			return bridge.Serve(cmd.Context(), a.stdin, a.stdout, tools.Methods())
 		},
 	}
 }

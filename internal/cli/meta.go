@@ -15,6 +15,7 @@ import (
 	"pcop/internal/meta"
 	"pcop/internal/sandbox"
 	"pcop/internal/text"
+	"pcop/internal/trust"
 )
 
 func (a *app) metaCommand() *cobra.Command {
@@ -57,6 +58,7 @@ func (a *app) metaSlashCommand(opts *agentOptions) harness.Command {
 		}
 		spec.BudgetUSD, spec.Yolo, spec.Sandbox = opts.budget, opts.yolo, sandbox.Mode(opts.sandbox)
 		spec.Work.ReadOnly, spec.Work.Protect = opts.readOnly, opts.protect
+		spec.Extensions, spec.NoExtensions, spec.Approve = opts.extensions, opts.noExtensions, h.Project.Trust.Level == trust.Trusted
 		// Someone who chose a model, or sees its name before them, expects that one.
 		if h.Model() != nil && (opts.model != "" || h.UI != nil && h.Project.Config.Routing[meta.Kind] == "") {
 			spec.Work.Model = h.Model().String()

@@ -27,6 +27,8 @@ type ToolOptions struct {
 	// Scope is what may change. New fills in Dir, Dirs and Sandboxed.
 	Scope       focus.Scope
 	BeforeWrite func(path string) (after func() error, err error) // as in [tools.Options]
+	// SessionEnv, if set, gives commands the PI_ variables of a conversation that is held elsewhere.
+	SessionEnv func() []string
 }
 
 // A toolbox is every tool that a conversation could use.
@@ -152,6 +154,9 @@ func toolNames(list []*agent.Tool) []string {
 
 // commandEnv tells a command about the conversation, in the variables that Pi sets.
 func (h *Harness) commandEnv() []string {
+	if elsewhere := h.opts.Tools.SessionEnv; elsewhere != nil {
+		return elsewhere()
+	}
 	s := h.Session()
 	env := []string{"PI_SESSION_ID=" + s.ID(), "PI_REASONING_LEVEL=" + string(h.Thinking())}
 	if m := h.Model(); m != nil {

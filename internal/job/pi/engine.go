@@ -41,16 +41,16 @@ func New(project *harness.Project, flags []string) *Engine {
 type conversation struct {
 	engine *Engine
 	task   engine.Task
-	tools  bridge.Tools
+	tools  *bridge.Tools
 }
 
 // Open implements [engine.Engine].
 func (e *Engine) Open(_ context.Context, task engine.Task) (engine.Conversation, error) {
-	h, err := e.project.New(task.HarnessOptions())
+	tools, err := bridge.NewTools(e.project, task.HarnessOptions())
 	if err != nil {
 		return nil, err
 	}
-	return &conversation{e, task, bridge.NewTools(h)}, nil
+	return &conversation{e, task, tools}, nil
 }
 
 // Ask implements [engine.Conversation].
