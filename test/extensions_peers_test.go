@@ -3,6 +3,7 @@
 package test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -15,10 +16,35 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"pcop/internal/testkit"
+	"pcop/internal/testkit/terminal"
 )
 
 func TestPeerExtensionRuntime(t *testing.T) {
 	probeRuntime(t, testkit.NewPeerUser(t), "pi")
+}
+
+// Whatever Pi's objects have, pcop's have too, if only to fail by name.
+func TestPeerExtensionAPIHasPisMembers(t *testing.T) {
+	t.Parallel()
+	trial := extensionTrial{
+		With: `export default (pi) => {
+			const list = (ctx, objects) => {
+				for (const [name, object] of Object.entries(objects)) for (const key of Object.getOwnPropertyNames(object)) ctx.ui.notify("has " + name + "." + key);
+			};
+			pi.on("agent_start", (_e, ctx) => list(ctx, { pi, ctx, ui: ctx.ui }));
+			pi.registerCommand("list", { handler: async (_args, ctx) => list(ctx, { command: ctx }) });
+			pi.registerTool({ name: "list", label: "", description: "Lists", parameters: { type: "object", properties: {} },
+				execute: async (_id, _args, _signal, _update, ctx) => (list(ctx, { tool: ctx }), { content: [] }) });
+		}`,
+		Model: replies{{"tool": "list", "args": map[string]any{}}, {"text": "Done"}}, Steps: []string{"/list", "Go"},
+		Only: []string{"ui notify has"}, Want: []string{"pi.exec\n", "ctx.cwd\n", "ui.confirm\n", "command.fork\n", "tool.cwd\n"},
+	}
+	ours := trial.play(t, "pcop")
+	for line := range strings.Lines(trial.play(t, "pi")) {
+		if !strings.Contains(ours, line) {
+			t.Errorf("only Pi %s", strings.TrimPrefix(line, "ui notify "))
+		}
+	}
 }
 
 // A piExample is one of the examples in Pi's package, and how it fares.
@@ -29,7 +55,7 @@ type piExample struct {
 
 	Does    string // what the trial shows
 	Lacks   string // a side feature that has no effect
-	Needs   string // what keeps it from doing its job
+	Needs   string // what keeps it from doing its job; the trial then shows that pcop says so
 	Refused string // in the error, if it does not load
 }
 
@@ -89,8 +115,6 @@ func TestPeerPiExamples(t *testing.T) {
 				if why := testkit.NewUser(t).Exits(1, "pcop", "ext", "test", path).JSON("error").Str; !strings.Contains(why, example.Refused) {
 					t.Errorf("it is refused with %q, which does not name %q", why, example.Refused)
 				}
-			case example.Needs != "":
-				testkit.NewUser(t).Run("pcop", "ext", "test", path)
 			case example.Terminal != nil:
 				example.playOnTerminal(t, path)
 			default:
@@ -100,7 +124,38 @@ func TestPeerPiExamples(t *testing.T) {
 	}
 }
 
-func (e piExample) playOnTerminal(t *testing.T, path string) { t.Skip(path) }
+// playOnTerminal ends with a wait for what only the example can have shown.
+func (e piExample) playOnTerminal(t *testing.T, path string) {
+	user, _ := e.Trial.prepare(t)
+	screen, err := terminal.Start(user.Cmd("pcop", "--model", "test/small", "-e", path), 240, 50)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer screen.Close()
+	proof, waits := strings.CutPrefix(e.Terminal[len(e.Terminal)-1], "wait ")
+	if !waits {
+		t.Fatal("the trial wants nothing")
+	}
+	for i, step := range e.Terminal {
+		text, waits := strings.CutPrefix(step, "wait ")
+		switch {
+		case waits:
+			err = screen.See(text)
+		case i == 0:
+			err = cmp.Or(screen.See("/help", "❯"), screen.Type(step+"\r"))
+		case strings.Contains(screen.Screen(), proof):
+			err = fmt.Errorf("%q was there before %q:\n%s", proof, step, screen.Screen())
+		default:
+			err = screen.Type(step + "\r")
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if e.Needs == "" && strings.Contains(screen.Screen(), " failed") {
+		t.Error(screen.Screen())
+	}
+}
 
 // The published table has every example of the installed Pi, as the trials describe it.
 func TestPeerPiExamplesTable(t *testing.T) {
@@ -117,7 +172,7 @@ func TestPeerPiExamplesTable(t *testing.T) {
 		t.Fatalf("Pi has the examples\n%v\nbut the trials are for\n%v", installed, listed)
 	}
 
-	var same, terminal, others []string
+	var same, drawn, others []string
 	for _, name := range installed {
 		switch e := examples[name]; {
 		case e.Refused != "":
@@ -125,13 +180,13 @@ func TestPeerPiExamplesTable(t *testing.T) {
 		case e.Needs != "":
 			others = append(others, fmt.Sprintf("| `%s` | yes | %s |\n", name, e.Needs))
 		case e.Terminal != nil:
-			terminal = append(terminal, fmt.Sprintf("| `%s` | %s |\n", name, e.Does))
+			drawn = append(drawn, fmt.Sprintf("| `%s` | %s | %s |\n", name, e.Does, e.Lacks))
 		default:
 			same = append(same, fmt.Sprintf("| `%s` | %s | %s |\n", name, e.Does, e.Lacks))
 		}
 	}
 	tables := fmt.Sprintf("## %d do the same as in Pi\n\n| Example | What is tried | No effect in pcop |\n|---|---|---|\n%s\n", len(same), strings.Join(same, "")) +
-		fmt.Sprintf("## %d work in pcop's terminal\n\n| Example | What is tried |\n|---|---|\n%s\n", len(terminal), strings.Join(terminal, "")) +
+		fmt.Sprintf("## %d work in pcop's terminal\n\n| Example | What is tried | No effect in pcop |\n|---|---|---|\n%s\n", len(drawn), strings.Join(drawn, "")) +
 		fmt.Sprintf("## %d do not do their job\n\n| Example | Loads | It needs |\n|---|---|---|\n%s", len(others), strings.Join(others, ""))
 
 	const page = "../docs/extension-compatibility.md"

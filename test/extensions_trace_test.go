@@ -60,7 +60,8 @@ func (trial extensionTrial) prepare(t *testing.T) (*testkit.User, *modelserver.S
 	// To the models that it knows, Pi sends changes of tools in a form of their own.
 	provider := fmt.Sprintf(`"baseUrl": %q, "api": "anthropic-messages", "apiKey": %q`, server.Model(modelserver.Anthropic).BaseURL, modelserver.Key)
 	user.Write("~/.pi/agent/models.json", fmt.Sprintf(`{"providers": {
-		"test": {%s, "models": [{"id": "small", "reasoning": true}, {"id": "large", "reasoning": true}]}, "google": {%[1]s, "models": [{"id": "gemini-2.5-flash"}]}}}`, provider))
+		"test": {%s, "models": [{"id": "small", "reasoning": true}, {"id": "large", "reasoning": true}]},
+		"google": {%[1]s, "models": [{"id": "gemini-2.5-flash"}]}, "openai": {%[1]s, "models": [{"id": "gpt-5.2"}]}}}`, provider))
 	user.Write("~/.pi/agent/settings.json", `{"compaction": {"keepRecentTokens": 5}}`)
 	user.Env = append(user.Env, "PATH="+user.Path("~/bin")+":"+user.Getenv("PATH"))
 	user.GitInit()

@@ -59,6 +59,16 @@ type listedExtension struct {
 	Error string `json:"error,omitempty"`
 }
 
+func listed(project *harness.Project, source extension.Source) listedExtension {
+	state := "on"
+	if source.Scope == extension.Draft {
+		state = "draft"
+	} else if source.Scope == prompt.Project && project.Trust.Level != trust.Trusted {
+		state = "untrusted"
+	}
+	return listedExtension{Name: source.Name(), Source: source, State: state}
+}
+
 // openWithoutExtensions opens the project in a way that runs and compiles none.
 func (a *app) openWithoutExtensions(ctx context.Context, opts harness.ProjectOptions) (*harness.Project, error) {
 	user, err := harness.LoadUser(a.dirs)
@@ -80,13 +90,7 @@ func knownExtensions(project *harness.Project) ([]listedExtension, error) {
 	found, err := extension.Discover(search)
 	known := []listedExtension{}
 	for _, source := range slices.Concat(drafts, found) {
-		state := "on"
-		if source.Scope == extension.Draft {
-			state = "draft"
-		} else if source.Scope == prompt.Project && project.Trust.Level != trust.Trusted {
-			state = "untrusted"
-		}
-		known = append(known, listedExtension{Name: source.Name(), Source: source, State: state})
+		known = append(known, listed(project, source))
 	}
 	return known, err
 }
@@ -136,47 +140,49 @@ func (a *app) describeExtensions(w io.Writer, known []listedExtension) {
 
 // findExtension returns the extension at a path or, for a bare name, the known one of that name.
 func (a *app) findExtension(ctx context.Context, name string) (listedExtension, error) {
-	if strings.ContainsAny(name, "/.") {
-		return a.extensionAt(name)
-	}
 	project, err := a.openWithoutExtensions(ctx, harness.ProjectOptions{})
 	if err != nil {
 		return listedExtension{}, err
 	}
 	defer project.Close()
-	known, err := knownExtensions(project)
-	if err != nil {
-		return listedExtension{}, err
-	}
-	var names []string
-	for _, e := range known {
-		if e.Name == name {
-			return e, nil
+	if !strings.ContainsAny(name, "/.") {
+		known, err := knownExtensions(project)
+		if err != nil {
+			return listedExtension{}, err
 		}
-		names = append(names, e.Name)
+		var names []string
+		for _, e := range known {
+			if e.Name == name {
+				return e, nil
+			}
+			names = append(names, e.Name)
+		}
+		if _, err := os.Stat(name); err != nil {
+			hint := "`pcop ext list` shows them; a path works too"
+			if near := text.Closest(name, names); near != "" {
+				hint = "did you mean " + near + "?"
+			}
+			return listedExtension{}, fault.New(fault.Usage, "there is no extension or draft named %q", name).WithHint("%s", hint)
+		}
 	}
-	if _, err := os.Stat(name); err == nil {
-		return a.extensionAt(name)
-	}
-	missing := fault.New(fault.Usage, "there is no extension or draft named %q", name).WithHint("`pcop ext list` shows them; a path works too")
-	if near := text.Closest(name, names); near != "" {
-		missing = missing.WithHint("did you mean %s?", near)
-	}
-	return listedExtension{}, missing
+	return extensionAt(project, project.Dirs.Abs("", name))
 }
 
-func (a *app) extensionAt(path string) (listedExtension, error) {
-	entries, err := extension.Entries(paths.Real(a.dirs.Abs("", path)))
+// extensionAt gives the extension at a path the state that it has under its name.
+func extensionAt(project *harness.Project, path string) (listedExtension, error) {
+	entries, err := extension.Entries(path)
+	if err == nil && len(entries) != 1 {
+		err = fmt.Errorf("%s holds %s", path, text.Count(len(entries), "extension"))
+	}
 	if err != nil {
-		return listedExtension{}, fault.New(fault.Usage, "%w", err).WithHint("name a .ts or .js file, or a folder with an index.ts")
+		return listedExtension{}, fault.New(fault.Usage, "%w", err).WithHint("name one .ts or .js file, or a folder with an index.ts")
 	}
-	if len(entries) != 1 {
-		return listedExtension{}, fault.New(fault.Usage, "%s holds %s", path, text.Count(len(entries), "extension")).
-			WithHint("name one .ts or .js file, or a folder with an index.ts")
+	source := extension.Source{Path: paths.Real(entries[0]), Scope: prompt.Temporary}
+	switch {
+	case extension.IsDraft(entries[0]) || extension.IsDraft(source.Path):
+		source.Scope = extension.Draft
+	case paths.Within(paths.Real(filepath.Join(project.Dir, ".pi", "extensions")), source.Path):
+		source.Scope = prompt.Project
 	}
-	e := listedExtension{Source: extension.Source{Path: entries[0], Scope: prompt.Temporary}, State: "on"}
-	if e.Name = e.Source.Name(); strings.HasSuffix(filepath.Dir(e.Root()), extension.DraftsDir("/")) {
-		e.Scope, e.State = extension.Draft, "draft"
-	}
-	return e, nil
+	return listed(project, source), nil
 }

@@ -16,6 +16,7 @@ import (
 	"pcop/internal/extension"
 	"pcop/internal/fault"
 	"pcop/internal/harness"
+	"pcop/internal/paths"
 	"pcop/internal/sandbox"
 	"pcop/internal/scenario"
 	"pcop/internal/shell"
@@ -135,12 +136,12 @@ func (a *app) deployExtension(ctx context.Context, name string, opts deployOptio
 	if result.ExitCode != 0 {
 		return a.printTrial(result)
 	}
-	if err := a.checkClashes(ctx, result.Report); err != nil {
-		return err
-	}
 	dir := filepath.Join(a.dirs.Pi, "extensions")
 	if opts.project {
 		dir = a.dirs.Abs("", ".pi/extensions")
+	}
+	if err := a.checkClashes(ctx, result.Report, dir); err != nil {
+		return err
 	}
 	if result.Deployed, err = extension.Deploy(source, dir, opts.force); err != nil {
 		return err
@@ -152,32 +153,40 @@ func (a *app) deployExtension(ctx context.Context, name string, opts deployOptio
 }
 
 // checkClashes refuses a tool or flag that another extension has, since then neither pcop nor Pi would start.
-// If those that are deployed do not load, there is nothing to compare with.
-func (a *app) checkClashes(ctx context.Context, report scenario.Report) error {
-	user, err := harness.LoadUser(a.dirs)
-	if err != nil {
-		return err
+func (a *app) checkClashes(ctx context.Context, report scenario.Report, dir string) error {
+	deployed := extension.Info{Source: extension.Source{Path: report.Path}}
+	for _, name := range report.Tools {
+		deployed.Tools = append(deployed.Tools, extension.ToolInfo{Name: name})
 	}
-	var others []extension.Info
-	if project, err := harness.Open(ctx, user, harness.ProjectOptions{}); err == nil {
-		defer project.Close()
-		if h, err := project.New(harness.Options{}); err == nil && h.LoadExtensions(ctx) == nil && h.Extensions() != nil {
-			others = h.Extensions().Infos()
-			h.Extensions().Close()
-		}
+	for _, name := range report.Flags {
+		deployed.Flags = append(deployed.Flags, extension.FlagInfo{Name: name})
 	}
-	for _, other := range others {
-		tool := slices.IndexFunc(other.Tools, func(t extension.ToolInfo) bool { return slices.Contains(report.Tools, t.Name) })
-		flag := slices.IndexFunc(other.Flags, func(f extension.FlagInfo) bool { return slices.Contains(report.Flags, f.Name) })
-		switch {
-		case other.Name() == report.Name:
-		case tool >= 0:
-			return fault.New(fault.Usage, "%s has the tool %s already", other.Path, other.Tools[tool].Name).WithHint("rename one of the two")
-		case flag >= 0:
-			return fault.New(fault.Usage, "%s has the flag --%s already", other.Path, other.Flags[flag].Name).WithHint("rename one of the two")
-		}
+	staying := slices.DeleteFunc(a.registered(ctx), func(other extension.Info) bool {
+		return other.Name() == report.Name && paths.Within(paths.Real(dir), other.Path)
+	})
+	if err := extension.Conflict(append(staying, deployed)); err != nil {
+		return fault.New(fault.Usage, "%w", err).WithHint("rename it in one of the two, or remove one")
 	}
 	return nil
+}
+
+// registered returns what the extensions that load here register. If they do not load, there is nothing to compare with.
+func (a *app) registered(ctx context.Context) []extension.Info {
+	user, err := harness.LoadUser(a.dirs)
+	if err != nil {
+		return nil
+	}
+	project, err := harness.Open(ctx, user, harness.ProjectOptions{})
+	if err != nil {
+		return nil
+	}
+	defer project.Close()
+	h, err := project.New(harness.Options{})
+	if err != nil || h.LoadExtensions(ctx) != nil || h.Extensions() == nil {
+		return nil
+	}
+	defer h.Extensions().Close()
+	return h.Extensions().Infos()
 }
 
 func (a *app) printTrial(result trialResult) error {

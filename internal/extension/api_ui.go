@@ -3,6 +3,7 @@ package extension
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 
 	"pcop/internal/agent"
 	"pcop/internal/extension/js"
+	"pcop/internal/llm"
+	"pcop/internal/session"
 	"pcop/internal/shell"
 )
 
@@ -30,7 +33,7 @@ func (h *Host) uiFuncs() js.Funcs {
 		}),
 		"ui.width":  js.Getter(screenWidth),
 		"ui.branch": js.Typed(h.branch),
-		"ui.follow": js.Getter(func() any { h.follow.Do(h.redrawOnChange); return nil }),
+		"ui.follow": js.Getter(func() any { h.follow.Do(h.followConversation); return nil }),
 
 		"text.width": js.Typed(func(_ context.Context, s string) (int, error) { return ansi.StringWidth(s), nil }),
 		"text.wrap":  js.Typed(func(_ context.Context, a textArgs) (string, error) { return ansi.Wrap(a.Text, a.Width, ""), nil }),
@@ -72,15 +75,33 @@ func (h *Host) branch(ctx context.Context, _ any) (string, error) {
 	return strings.TrimSpace(result.Output.Text), nil
 }
 
-// redrawOnChange has the extensions' components drawn again whenever what they may show has changed.
-func (h *Host) redrawOnChange() {
+// followConversation has the extensions' components drawn again whenever what
+// they may show has changed, and hands their renderers what they are for.
+func (h *Host) followConversation() {
 	if h.Hooks == nil {
 		return
 	}
+	draw := func(kind string, item any) {
+		_ = h.vm.Post("draw", map[string]any{"kind": kind, "item": item}) // the session has encoded it
+	}
 	h.Hooks.Observe(func(e agent.Event) {
-		switch e.(type) {
+		switch e := e.(type) {
 		case *agent.TurnEnd, *agent.Settled, *agent.ModelSelect, *agent.ThinkingSelect:
 			_ = h.vm.Post("redraw", nil) // nil always encodes
+		case *session.EntryAppended:
+			if e.Entry.Type == session.TypeCustom {
+				draw("entries", e.Entry)
+			}
+		case *agent.MessageEnd:
+			if h.Draws(e.Message) {
+				draw("messages", e.Message)
+			}
 		}
 	})
+}
+
+// Draws reports whether an extension's renderer shows a new message, so that the terminal need not. h may be nil.
+func (h *Host) Draws(m *llm.Message) bool {
+	return h != nil && m.Role == llm.RoleCustom && m.Display &&
+		slices.ContainsFunc(h.Infos(), func(info Info) bool { return slices.Contains(info.Draws, m.CustomType) })
 }

@@ -32,6 +32,9 @@ func Drafts(project string) ([]Source, error) {
 	return drafts, err
 }
 
+// IsDraft reports whether a path is in any project's [DraftsDir].
+func IsDraft(path string) bool { return strings.Contains(path, DraftsDir("/")+"/") }
+
 // Root returns all that belongs to the extension: its folder if it has one, or else its file.
 func (s Source) Root() string {
 	if s.Name() == strings.TrimSuffix(filepath.Base(s.Path), filepath.Ext(s.Path)) {
@@ -81,6 +84,10 @@ func Deploy(s Source, dir string, replace bool) (string, error) {
 		if err := copyInto(staging, part); err != nil {
 			return "", err
 		}
+	}
+	if found, err := Entries(staging); err != nil || len(found) != 1 || !strings.HasSuffix(s.Path, strings.TrimPrefix(found[0], staging)) {
+		return "", fault.New(fault.Usage, "%s would not be the one entry point that loads from a copy of %s", s.Path, root).
+			WithHint("an extension is a .ts or .js file, or a folder with an index.ts or with one file in its package.json's pi.extensions")
 	}
 	if err := makeWay(dir, s.Name(), replace); err != nil {
 		return "", err

@@ -2,16 +2,15 @@ package extension
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"pcop/internal/agent"
 	"pcop/internal/trust"
 )
 
-// EventNames returns the events that handlers can have.
+// EventNames returns the events of Pi 1.11.
 func EventNames() []string {
-	return []string{
+	return append([]string{
 		"project_trust", "resources_discover",
 		"session_start", "session_info_changed", "session_before_switch", "session_before_fork", "session_before_compact",
 		"session_compact", "session_compact_failed", "session_before_tree", "session_tree", "session_shutdown",
@@ -20,8 +19,11 @@ func EventNames() []string {
 		"context", "context_with_system", "before_provider_headers", "before_provider_request", "after_provider_response", "provider_stream_event",
 		"tool_execution_start", "tool_call", "tool_execution_update", "tool_result", "tool_execution_end", "user_bash",
 		"model_select", "thinking_level_select", "ui_prompt_start", "ui_prompt_end",
-	}
+	}, neverFired()...)
 }
+
+// neverFired returns the events of features that pcop does not have.
+func neverFired() []string { return []string{"mcp_servers_change", "cache_warming_decision"} }
 
 // subscribe starts to pass on events of these names. Those that no extension
 // handles never reach the VM.
@@ -129,5 +131,3 @@ func (h *Host) Trust(ctx context.Context) (level trust.Level, remember bool, err
 	}
 	return trust.Of(decision.Trusted == "yes"), decision.Remember, nil
 }
-
-var errBlocked = errors.New("an extension blocked this call")

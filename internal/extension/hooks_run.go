@@ -1,6 +1,7 @@
 package extension
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -131,12 +132,9 @@ func (h *Host) toolCall(ctx context.Context, e *agent.ToolCall) error {
 	switch err := h.emit(ctx, e.EventName(), e, &outcome); {
 	case err != nil:
 		return err
-	case outcome.Block && outcome.Reason == "":
-		e.Terminate = outcome.Terminate
-		return errBlocked
 	case outcome.Block:
 		e.Terminate = outcome.Terminate
-		return errors.New(outcome.Reason)
+		return errors.New(cmp.Or(outcome.Reason, "an extension blocked this call"))
 	case outcome.Input != nil:
 		e.Input = outcome.Input
 	}

@@ -101,7 +101,7 @@ func (h *Host) Load(ctx context.Context, s *Set) error {
 		"paths": s.paths(), "cwd": h.Dir, "agentDir": h.AgentDir, "mode": h.Mode, "hasUI": h.UI != nil,
 	}, &infos)
 	if err == nil {
-		err = conflict(h.named(infos))
+		err = Conflict(h.named(infos))
 	}
 	if fault.ReasonOf(err) == fault.System {
 		err = fault.New(fault.Usage, "%w", err).WithHint(loadHint)

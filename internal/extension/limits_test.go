@@ -70,6 +70,7 @@ func TestRunawayGuardIsStoppedAndKeepsBlocking(t *testing.T) {
 		"large strings":     {smallMemory, `for (;;) kept.push("x".repeat(1e5) + kept.length)`, `bad.ts:[34]: it was stopped: it used more than 8`},
 		"small objects":     {smallMemory, "for (;;) kept = { kept }", `bad.ts:[34]: it was stopped: it used more than 8`},
 		"in a callback":     {smallMemory, "await new Promise(() => setTimeout(() => { for (;;) kept = { kept } }))", `bad.ts:[34]: it was stopped: it used more than 8`},
+		"in an interval":    {smallMemory, "await new Promise(() => setInterval(() => { for (;;) kept = { kept } }))", `bad.ts:[34]: it was stopped: it used more than 8`},
 		"endless recursion": {js.Limits{}, "const down = () => 1 + down(); down()", `bad.ts:4: InternalError: stack overflow`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -120,7 +121,7 @@ func TestRunawayFactoryFailsTheLoad(t *testing.T) {
 
 func TestAbortReachesAHandlerThatWaits(t *testing.T) {
 	code := map[string]string{"slow.ts": `export default (pi) => pi.on("tool_call", () => new Promise(() => {}))`}
-	hooks, _, err := start(t, js.Limits{}, code, "slow.ts")
+	hooks, failures, err := start(t, js.Limits{}, code, "slow.ts")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,5 +129,8 @@ func TestAbortReachesAHandlerThatWaits(t *testing.T) {
 	cancel()
 	if err := call(ctx, hooks); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the call blocked as cancelled", err)
+	}
+	if report := <-failures; !regexp.MustCompile(`slow.ts:1: it never finished`).MatchString(report) {
+		t.Errorf("reported %q", report)
 	}
 }

@@ -19,6 +19,8 @@ type Info struct {
 	Tools    []ToolInfo    `json:"tools"`
 	Commands []CommandInfo `json:"commands"`
 	Flags    []FlagInfo    `json:"flags"`
+	// Draws has the custom types of the messages that it has renderers for.
+	Draws []string `json:"draws"`
 	// Ignored names what it uses that has no effect in pcop.
 	Ignored []string `json:"ignored"`
 }
@@ -60,9 +62,12 @@ func (info Info) Mistakes() []string {
 	var mistakes []string
 	for _, name := range info.Events {
 		if slices.Contains(EventNames(), name) {
+			if slices.Contains(neverFired(), name) {
+				mistakes = append(mistakes, fmt.Sprintf("extension %s handles %q, which pcop never fires", info.Name(), name))
+			}
 			continue
 		}
-		mistake := fmt.Sprintf("extension %s handles %q, which is not an event in pcop", info.Name(), name)
+		mistake := fmt.Sprintf("extension %s handles %q, which is not an event", info.Name(), name)
 		if meant := text.Closest(name, EventNames()); meant != "" {
 			mistake += fmt.Sprintf("; did you mean %q?", meant)
 		}
@@ -99,16 +104,17 @@ func (h *Host) adopt(infos []Info) {
 		for _, mistake := range info.Mistakes() {
 			h.Warn(mistake)
 		}
-		// Only on a terminal would Pi have shown any of these.
-		if h.Mode == Terminal && len(info.Ignored) > 0 {
-			h.Warn(fmt.Sprintf("extension %s uses what has no effect in pcop: %s", info.Name(), strings.Join(info.Ignored, ", ")))
+		for _, what := range info.Ignored {
+			if h.Mode == Terminal { // only there would Pi have shown it
+				h.Warn(fmt.Sprintf("extension %s uses %s, which has no effect in pcop", info.Name(), what))
+			}
 		}
 	}
 	h.Conversation.SetTools(tools)
 }
 
-// conflict returns an error if two extensions have a tool or a flag of one name.
-func conflict(infos []Info) error {
+// Conflict returns an error if two extensions have a tool or a flag of one name.
+func Conflict(infos []Info) error {
 	owners := map[string]string{}
 	for _, info := range infos {
 		var names []string

@@ -141,6 +141,7 @@ func (vm *VM) Call(ctx context.Context, method string, args, result any) error {
 			vm.abort(id)
 			aborted, overdue = nil, time.After(abortGrace)
 		case <-overdue:
+			vm.giveUp(id)
 			return context.Cause(ctx)
 		}
 	}
@@ -192,6 +193,17 @@ func (vm *VM) abort(id int) {
 	defer vm.mu.Unlock()
 	if vm.unblock != nil {
 		vm.unblock()
+	}
+}
+
+// giveUp lets the runtime say what a call is still waiting for, unless it is too busy for that as well.
+func (vm *VM) giveUp(id int) {
+	seen := make(chan struct{})
+	vm.post(message{kind: "overdue", id: id, seen: seen})
+	select {
+	case <-seen:
+	case <-vm.ctx.Done():
+	case <-time.After(abortGrace):
 	}
 }
 

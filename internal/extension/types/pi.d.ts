@@ -374,7 +374,7 @@ declare module "@earendil-works/pi-coding-agent" {
 
 	export interface ExtensionAPI {
 		/** Returns a function that removes the handler. */
-		on<Name extends keyof Events>(event: Name, handler: Handler<Name>): () => void;
+		on<Name extends keyof Events>(event: Name, handler: NoInfer<Handler<Name>>): () => void;
 		registerTool<Params extends TSchema, Details = unknown>(tool: ToolDefinition<Params, Details>): void;
 		registerCommand(name: string, options: CommandOptions): void;
 		registerFlag(name: string, options: FlagOptions): void;

@@ -282,8 +282,12 @@ with-deps:
 
 # These act only on a terminal, where they are tried in pcop alone.
 
-custom-footer: {does: Shows tokens and the branch below the editor, terminal: [Hello, wait Hi., /footer, wait (main)]}
-custom-header: {does: Shows a header above the editor, terminal: [wait coding agent v1.11.0]}
+custom-footer:
+  does: Shows the tokens used below the editor
+  lacks: hiding pcop's own footer
+  model: [{text: Hi.}]
+  terminal: [Hello, wait Hi., /footer, wait ↑100 ↓30]
+custom-header: {does: Shows a header above the editor, lacks: its colours, terminal: [wait coding agent v1.11.0]}
 entry-renderer: {does: Draws a session entry, terminal: [/status-card All green, "wait [status] All green"]}
 message-renderer: {does: Draws a custom message, terminal: [/status warn Disk low, "wait [WARN] Disk low"]}
 handoff:
@@ -300,7 +304,7 @@ qna:
   terminal: [Hello, "wait Which port?", /qna, "wait Q: the port"]
 hidden-thinking-label:
   does: Renames hidden thinking
-  model: [{thinking: Hmm, text: Hi., delay: 300ms}]
+  model: [{thinking: Hmm, text: Hi.}]
   terminal: [Hello, wait Pondering...]
 working-indicator:
   does: Changes the spinner
@@ -311,25 +315,34 @@ working-message-test:
   model: [{error: stall}]
   terminal: [Hello, wait Working... (custom)]
 
-# These load, but cannot do what they are for.
+# These load, but cannot do what they are for. pcop must say so.
 
-border-status-editor: {needs: a custom editor}
-built-in-tool-renderer: {needs: tool renderers; its tools run}
-github-issue-autocomplete: {needs: autocomplete providers}
-interactive-shell: {needs: handing the terminal to a command}
-mac-system-theme: {needs: themes}
-minimal-mode: {needs: tool renderers; its tools run}
-modal-editor: {needs: a custom editor}
-overlay-qa-tests: {needs: components that read keys}
-overlay-test: {needs: components that read keys}
-question: {needs: components that read keys}
-questionnaire: {needs: components that read keys}
-rainbow-editor: {needs: a custom editor}
-snake: {needs: components that read keys}
-space-invaders: {needs: components that read keys}
-summarize: {needs: components that read keys}
-tic-tac-toe: {needs: components that read keys}
-tools: {needs: components that read keys}
+border-status-editor: {needs: a custom editor, terminal: [wait ctx.ui.setEditorComponent]}
+built-in-tool-renderer: {needs: tool renderers, terminal: [wait renderCall or renderResult]}
+github-issue-autocomplete:
+  needs: autocomplete providers
+  before: git remote add origin https://github.com/example/example && printf '#!/bin/sh\necho []\n' > ~/bin/gh
+  terminal: [wait ctx.ui.addAutocompleteProvider]
+interactive-shell: {needs: handing the terminal to a command, terminal: ["!i true", wait does not provide tui.stop]}
+mac-system-theme: {needs: themes, terminal: [wait ctx.ui.setTheme]}
+minimal-mode: {needs: tool renderers, terminal: [wait renderCall or renderResult]}
+modal-editor: {needs: a custom editor, terminal: [wait ctx.ui.setEditorComponent]}
+overlay-qa-tests: {needs: &keys components that read keys, terminal: [/overlay-anchors, &refusal wait a component that reads keys]}
+overlay-test: {needs: *keys, terminal: [/overlay-test, *refusal]}
+question:
+  needs: *keys
+  model: [{tool: question, args: {question: Which, options: [{label: This}]}}, {text: Done}]
+  terminal: [Ask, wait does not provide Editor]
+questionnaire:
+  needs: *keys
+  model: [{tool: questionnaire, args: {questions: [{id: a, prompt: Which, options: [{value: a, label: This}]}]}}, {text: Done}]
+  terminal: [Ask, wait does not provide Editor]
+rainbow-editor: {needs: a custom editor, terminal: [wait ctx.ui.setEditorComponent]}
+snake: {needs: *keys, terminal: [/snake, *refusal]}
+space-invaders: {needs: *keys, terminal: [/invaders, *refusal]}
+summarize: {needs: *keys, terminal: [Hello, wait Hi., /summarize, *refusal]}
+tic-tac-toe: {needs: *keys, terminal: [/tic-tac-toe, *refusal]}
+tools: {needs: *keys, terminal: [/tools, wait does not provide getSettingsListTheme]}
 
 # These are refused, by name.
 

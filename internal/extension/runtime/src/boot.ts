@@ -25,21 +25,6 @@ function load(specifier: string, from: string): Exports {
 	return found.exports;
 }
 
-/** Names that the language and bundlers probe for. */
-const probes = new Set(["__esModule", "default", "then", "toJSON"]);
-
-/** Stands in for an export that pcop lacks. It can be imported and extended; any real use fails by name. */
-function unsupported(what: string): unknown {
-	const fail = () => {
-		throw new Error(`pcop does not provide ${what}`);
-	};
-	return new Proxy(function () {}, {
-		apply: fail,
-		construct: fail,
-		get: (target, key) => (key === "prototype" ? target.prototype : fail()),
-	});
-}
-
 /** The require of extensions. A module's `missing` export may supply names late. */
 function requirePublic(specifier: string): unknown {
 	if (facades.has(specifier)) return facades.get(specifier);
@@ -47,12 +32,8 @@ function requirePublic(specifier: string): unknown {
 	let facade: unknown = own;
 	if (typeof own !== "function") {
 		const missing = own.missing as ((name: string) => unknown) | undefined;
-		const rest = new Proxy(Object.prototype as Exports, {
-			get: (target, name, receiver) =>
-				typeof name === "symbol" || name in target || probes.has(name)
-					? Reflect.get(target, name, receiver)
-					: (missing?.(name) ?? unsupported(`${name} of "${specifier}"`)),
-		});
+		const { fallback, standIn } = load("./lacking", "boot") as typeof import("./lacking");
+		const rest = fallback((name) => missing?.(name) ?? standIn(`${name} of "${specifier}"`));
 		const members = Object.getOwnPropertyDescriptors(own);
 		delete members.missing;
 		if (!("default" in members)) delete members.__esModule;

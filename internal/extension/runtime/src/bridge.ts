@@ -12,8 +12,11 @@ export interface StartOptions<P> {
 	onProgress?: (value: P) => void;
 }
 
-/** What Go may call. The signal is made on first use, as most calls never need one. */
-export type Method = (args: any, signal: () => AbortSignal) => unknown;
+/** Gives the signal of one call from Go. It is made on first use, as most calls never need one. */
+export type Signal = () => AbortSignal;
+
+/** What Go may call. */
+export type Method = (args: any, signal: Signal) => unknown;
 
 export const methods: Record<string, Method> = {};
 
@@ -23,6 +26,8 @@ export const trouble = {
 	uncaught: (_error: unknown): string | undefined => undefined,
 	/** Gets the reason and the stack when Go had to cut code off. */
 	overrun(_why: string, _stack: string): void {},
+	/** Gets the signal of a call that Go has given up waiting for. */
+	overdue(_signal: Signal): void {},
 };
 
 interface Pending {
@@ -32,7 +37,7 @@ interface Pending {
 }
 
 const pending = new Map<number, Pending>();
-const served = new Map<number, { controller?: AbortController }>();
+const served = new Map<number, { signal: Signal; abort(): void }>();
 let lastId = 0;
 
 const encode = (value: unknown) => JSON.stringify(value) ?? "null";
@@ -100,10 +105,12 @@ Object.defineProperties(globalThis, {
 });
 
 async function serve(id: number, name: string, data: string): Promise<void> {
-	const state: { controller?: AbortController } = {};
-	served.set(id, state);
+	let made: AbortController | undefined;
+	const controller = () => (made ??= new AbortController());
+	const signal = () => controller().signal;
+	served.set(id, { signal, abort: () => controller().abort() });
 	try {
-		const value = await methods[name](decode(data), () => (state.controller ??= new AbortController()).signal);
+		const value = await methods[name](decode(data), signal);
 		__send("return", id, "", encode(value));
 	} catch (error) {
 		__send("throw", id, "", encode(describe(error === null ? trouble.uncaught(error) : error))); // null: the memory is full
@@ -117,9 +124,11 @@ export function receive(kind: string, id: number, name: string, data: string): v
 	switch (kind) {
 		case "call":
 			return void serve(id, name, data);
-		case "abort": {
-			const state = served.get(id);
-			return state && (state.controller ??= new AbortController()).abort();
+		case "abort":
+			return served.get(id)?.abort();
+		case "overdue": {
+			const signal = served.get(id)?.signal;
+			return signal && trouble.overdue(signal);
 		}
 		case "progress":
 			return detached(() => pending.get(id)?.onProgress?.(decode(data)));

@@ -3,6 +3,7 @@
 import type { AgentToolResult, BashOperations, BashToolOptions, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { call, start } from "../bridge";
 import { toData } from "../data";
+import { lack } from "../lacking";
 import { host } from "../pi/extension";
 import { truncateTail } from "./truncate";
 
@@ -45,7 +46,7 @@ async function elsewhere(name: string, args: Args, path: string, files: FileOper
 		await files.writeFile(path, args.content);
 		return textResult(`Wrote ${args.path}`);
 	}
-	if (name !== "read" && name !== "edit") throw new Error(`pcop does not provide the operations option of the ${name} tool`);
+	if (name !== "read" && name !== "edit") lack(`the operations option of the ${name} tool`);
 	await files.access?.(path);
 	const { result, text } = await start<{ result: AgentToolResult; text: string }>("tools.onCopy", { name, args, ...toData(await files.readFile(path)) });
 	if (name === "edit") await files.writeFile(path, text);

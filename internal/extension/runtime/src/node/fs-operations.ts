@@ -3,6 +3,7 @@
 
 import { call, start } from "../bridge";
 import { isUtf8, toBuffer, toData } from "../data";
+import { partial } from "../lacking";
 import { fileURLToPath } from "./url";
 
 export type PathLike = string | URL | Buffer;
@@ -71,6 +72,8 @@ class Entry {
 		return this.#is(0o140000);
 	}
 }
+
+partial("fs.Stats", Entry.prototype);
 
 function* step<R = void>(name: string, path: PathLike, args: object = {}): Steps<R> {
 	return yield [`fs.${name}`, { path: toPath(path), ...args }];

@@ -1,6 +1,7 @@
 import type { Boot } from "../boot";
 import { call, detached, start } from "../bridge";
 import { toBuffer, toData } from "../data";
+import { lack } from "../lacking";
 import { blocking, constants, type Info, operations, type PathLike, promised, toPath } from "./fs-operations";
 
 const CHUNK = 64 * 1024;
@@ -53,7 +54,7 @@ type WatchListener = (event: string, name: string) => unknown;
 
 function watch(target: PathLike, ...rest: [WatchListener?] | [{ recursive?: boolean; signal?: AbortSignal }, WatchListener?]) {
 	const options = typeof rest[0] === "object" ? rest[0] : {};
-	if (options.recursive) throw new Error("pcop does not provide a recursive fs.watch");
+	if (options.recursive) lack("a recursive fs.watch");
 	const path = toPath(target);
 	const info = call<Info>("fs.stat", { path });
 	const now = (info.mode & 0o170000) === 0o040000 ? call<Info[]>("fs.readdir", { path }) : [info];

@@ -1,5 +1,6 @@
 import { call } from "../bridge";
 import { toData } from "../data";
+import { lack, lacking } from "../lacking";
 
 interface Info {
 	cwd: string;
@@ -26,12 +27,6 @@ const output = {
 	},
 };
 
-function refuse(name: string, instead: string) {
-	return () => {
-		throw new Error(`pcop does not provide process.${name}; ${instead}`);
-	};
-}
-
 const process = {
 	/** The second is where Node has its script: programs that start pcop again take "" for none. */
 	argv: [info.execPath, "", ...info.args],
@@ -48,16 +43,16 @@ const process = {
 	uptime: () => (Date.now() - started) / 1000,
 	nextTick: (callback: (...args: unknown[]) => void, ...args: unknown[]) => queueMicrotask(() => callback(...args)),
 	emitWarning: (warning: unknown) => console.warn(warning),
-	hrtime: refuse("hrtime", "use performance.now()"),
-	memoryUsage: refuse("memoryUsage", "pcop limits the memory itself"),
+	hrtime: lacking("process.hrtime", "use performance.now()"),
+	memoryUsage: lacking("process.memoryUsage", "pcop limits the memory itself"),
 	get stdin(): never {
-		return refuse("stdin", "ask with ctx.ui")();
+		return lack("process.stdin", "ask with ctx.ui");
 	},
-	exit: refuse("exit", "call ctx.shutdown()"),
-	chdir: refuse("chdir", "pass cwd to the call that needs it"),
-	kill: refuse("kill", "call kill() on the child that spawn returned"),
-	on: refuse("on", 'clean up in pi.on("session_shutdown")'),
-	once: refuse("once", 'clean up in pi.on("session_shutdown")'),
+	exit: lacking("process.exit", "call ctx.shutdown()"),
+	chdir: lacking("process.chdir", "pass cwd to the call that needs it"),
+	kill: lacking("process.kill", "call kill() on the child that spawn returned"),
+	on: lacking("process.on", 'clean up in pi.on("session_shutdown")'),
+	once: lacking("process.once", 'clean up in pi.on("session_shutdown")'),
 };
 
 export const { argv, env, execPath, pid, platform, arch, stdout, stderr, cwd, nextTick } = process;

@@ -2,8 +2,9 @@
 
 import type { ExecOptions, ExecResult, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { call, detached, start } from "../bridge";
+import { lack, lacking } from "../lacking";
 import { sender, sessionManager, state } from "./context";
-import { type AnyHandler, announce, type Extension, here, host, ignore, type Tool } from "./extension";
+import { type AnyHandler, announce, type Extension, here, host, ignore, type Renderer, type Tool } from "./extension";
 
 const listeners = new Map<string, Set<(data: unknown) => unknown>>();
 
@@ -41,17 +42,16 @@ function checkTool(tool: Tool): void {
 	need(typeof tool.parameters === "object" && tool.parameters !== null, `the tool "${tool.name}" needs parameters, such as Type.Object({})`);
 }
 
-function refuse(name: string) {
-	return () => {
-		throw new Error(`pcop does not provide pi.${name}`);
-	};
-}
-
-const screen = () => require("./screen") as typeof import("./screen");
-
 export function createAPI(extension: Extension) {
 	const registered = <T>(value: T) => ({ value, origin: here() });
 	const ignored = (name: string) => () => ignore(`pi.${name}`, extension);
+	const renderer = (kind: "entries" | "messages") => (customType: string, render: Renderer) => {
+		if (host.mode !== "tui") return;
+		require("./screen"); // which draws them
+		extension.renderers[kind].set(customType, registered(render));
+		call("ui.follow");
+		announce();
+	};
 	return {
 		on(name: string, handler: AnyHandler) {
 			need(typeof handler === "function", `pi.on("${name}") needs a function`);
@@ -84,15 +84,12 @@ export function createAPI(extension: Extension) {
 		},
 		registerProvider(name, config) {
 			const code = typeof name === "string" ? Object.keys(config).find((key) => ["streamSimple", "oauth", "refreshModels"].includes(key)) : "a Provider object";
-			if (code) refuse(`registerProvider with ${code}`)();
+			if (code) lack(`pi.registerProvider with ${code}`);
 			call("models.register", { name, config });
 		},
 
 		...sender,
-		appendEntry(customType, data) {
-			call("session.append", { type: "custom", customType, data });
-			if (host.mode === "tui") screen().showEntry({ type: "custom", customType, data });
-		},
+		appendEntry: (customType, data) => call("session.append", { type: "custom", customType, data }),
 		setSessionName: (name) => call("session.setName", name),
 		getSessionName: sessionManager.getSessionName,
 		setLabel: (id, label) => call("session.setLabel", { id, label }),
@@ -109,18 +106,18 @@ export function createAPI(extension: Extension) {
 
 		getSettings: () => call("settings"),
 		appendUsage: (record: object) => call("session.append", { ...record, type: "usage" }),
-		registerEntryRenderer: (type: string, render: never) => void (host.mode === "tui" && screen().entryRenderers.set(type, render)),
-		registerMessageRenderer: (type: string, render: never) => void (host.mode === "tui" && screen().messageRenderers.set(type, render)),
+		registerEntryRenderer: renderer("entries"),
+		registerMessageRenderer: renderer("messages"),
 		registerShortcut: ignored("registerShortcut"),
 		registerToolRenderer: ignored("registerToolRenderer"),
 		registerMarkdownTransformer: ignored("registerMarkdownTransformer"),
 		getMcpServers: () => [],
 		getPendingNamespaces: () => [],
-		unregisterProvider: refuse("unregisterProvider"),
-		registerVirtualModel: refuse("registerVirtualModel"),
-		unregisterVirtualModel: refuse("unregisterVirtualModel"),
-		registerMcpServer: refuse("registerMcpServer"),
-		unregisterMcpServer: refuse("unregisterMcpServer"),
-		registerPendingNamespace: refuse("registerPendingNamespace"),
+		unregisterProvider: lacking("pi.unregisterProvider"),
+		registerVirtualModel: lacking("pi.registerVirtualModel"),
+		unregisterVirtualModel: lacking("pi.unregisterVirtualModel"),
+		registerMcpServer: lacking("pi.registerMcpServer"),
+		unregisterMcpServer: lacking("pi.unregisterMcpServer"),
+		registerPendingNamespace: lacking("pi.registerPendingNamespace"),
 	} satisfies ExtensionAPI & Record<string, unknown>;
 }

@@ -12,25 +12,11 @@ import type {
 	SessionManager,
 	ThinkingLevel,
 } from "@earendil-works/pi-coding-agent";
-import { call, detached, start } from "../bridge";
+import { call, detached, type Signal, start } from "../bridge";
+import { lack, partial } from "../lacking";
 import { host } from "./extension";
 
-type Signal = () => AbortSignal;
-
 export const state = () => call<{ model?: Model; thinkingLevel: ThinkingLevel; idle: boolean; pending: boolean; trusted: boolean }>("state");
-
-/** Makes each name that target lacks a function that fails by that name. */
-function partial<T extends object>(name: string, target: T): T {
-	const rest = new Proxy(Object.prototype, {
-		get(base, key) {
-			if (typeof key === "symbol" || key in base || key === "then" || key === "toJSON") return Reflect.get(base, key);
-			return () => {
-				throw new Error(`pcop does not provide ${name}.${key}`);
-			};
-		},
-	});
-	return Object.setPrototypeOf(target, rest);
-}
 
 const info = () => call<{ header: { id: string; cwd: string }; file?: string; dir: string; name?: string; leaf?: string }>("session.info");
 
@@ -74,10 +60,7 @@ export const modelRegistry = partial("ctx.modelRegistry", {
 } satisfies ModelRegistry);
 
 export const sender: Pick<ExtensionAPI, "sendMessage" | "sendUserMessage"> = {
-	sendMessage(message, options) {
-		const drawn = host.mode === "tui" && message.display && (require("./screen") as typeof import("./screen")).showMessage(message);
-		call("send", { message: { content: [], ...(message as object), role: "custom", timestamp: Date.now() }, drawn, ...options });
-	},
+	sendMessage: (message, options) => call("send", { message: { content: [], ...(message as object), role: "custom" }, ...options }),
 	sendUserMessage: (content, options) => call("send", { message: { role: "user", content }, ...options }),
 };
 
@@ -130,7 +113,11 @@ export function toolContext(id: string, signal: Signal): ExtensionToolContext {
 	let calls = 0;
 	const executeTool: ExtensionToolContext["executeTool"] = (name, args, options) =>
 		start("tools.execute", { parent: id, id: `${id}/${++calls}`, name, args }, { signal: options?.signal ?? signal() });
-	return Object.assign(eventContext(signal), { executeTool });
+	const tools = () => {
+		const active = call<string[]>("tools.active");
+		return call<{ name: string }[]>("tools.all").filter(({ name }) => active.includes(name));
+	};
+	return Object.assign(Object.defineProperty(eventContext(signal), "tools", { get: tools }), { executeTool });
 }
 
 /** Pi's ways to go on in the session that replaces the current one. */
@@ -141,7 +128,7 @@ interface Replacing {
 
 export function commandContext(signal: Signal): ExtensionCommandContext {
 	const replace = async (name: string, args: object, { setup, withSession }: Replacing = {}) => {
-		if (setup) throw new Error("pcop does not provide the setup option of ctx.newSession; use withSession");
+		if (setup) lack("the setup option of ctx.newSession", "use withSession");
 		const cancelled = await start<boolean>(name, args);
 		if (!cancelled) await withSession?.(Object.assign(commandContext(signal), sender));
 		return { cancelled };

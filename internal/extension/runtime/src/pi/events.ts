@@ -1,9 +1,9 @@
 // How the handlers of each event combine, as Pi defines it. A rule gets the
-// event and returns what Go should change; hooks.go applies that.
+// event and returns what Go should change; the hooks*.go files apply that.
 
 import type { SystemMessage } from "@earendil-works/pi-ai";
 import type { AgentMessage, Events, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { call } from "../bridge";
+import { call, type Signal } from "../bridge";
 import { eventContext } from "./context";
 import { extensions, Stopped } from "./extension";
 
@@ -14,7 +14,7 @@ class Round<Event, Result> {
 	constructor(
 		readonly type: string,
 		readonly event: Event,
-		readonly signal: () => AbortSignal,
+		readonly signal: Signal,
 	) {
 		this.ctx = eventContext(signal);
 	}
@@ -28,7 +28,7 @@ class Round<Event, Result> {
 		for (const extension of [...extensions]) {
 			for (const handler of extension.handlers.get(this.type) ?? []) {
 				try {
-					const result = (await extension.run(handler.origin, () => handler.value(this.event, this.ctx))) as Result | undefined;
+					const result = (await extension.run(handler.origin, () => handler.value(this.event, this.ctx), this.signal)) as Result | undefined;
 					if (result !== undefined && result !== null && take?.(result) === true) return;
 				} catch (error) {
 					const report = extension.report(this.type, error, handler.origin);
@@ -209,7 +209,7 @@ const rules: Rules = {
 	},
 };
 
-export async function emit(type: string, fields: object, signal: () => AbortSignal): Promise<unknown> {
+export async function emit(type: string, fields: object, signal: Signal): Promise<unknown> {
 	const round = new Round<any, never>(type, { type, ...fields }, signal);
 	const rule = rules[type as keyof Events] as ((round: Round<any, never>) => Promise<unknown>) | undefined;
 	return rule ? rule(round) : round.run();

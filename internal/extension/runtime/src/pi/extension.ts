@@ -1,7 +1,7 @@
 // The loaded extensions, and how their code is run and blamed.
 
-import type { CommandOptions, FlagOptions, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { call, describe, trouble } from "../bridge";
+import type { CommandOptions, FlagOptions, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { call, describe, type Signal, trouble } from "../bridge";
 
 /** Something that an extension registered, with the stack of that moment for failures that have none. */
 export interface Registered<T> {
@@ -10,6 +10,7 @@ export interface Registered<T> {
 }
 
 export type AnyHandler = (event: any, ctx: any) => unknown;
+export type Renderer = (item: unknown, options: object, theme: Theme) => { render(width: number): string[] } | undefined;
 export type Tool = ToolDefinition & { exposure?: string };
 
 /** What stays the same for the whole conversation. */
@@ -33,19 +34,22 @@ export class Extension {
 	readonly tools = new Map<string, Registered<Tool>>();
 	readonly commands = new Map<string, Registered<CommandOptions>>();
 	readonly flags = new Map<string, FlagOptions>();
+	/** By custom type. */
+	readonly renderers = { entries: new Map<string, Registered<Renderer>>(), messages: new Map<string, Registered<Renderer>>() };
 	/** What it uses that has no effect in pcop. */
 	readonly ignored = new Set<string>();
 	stopped: string | undefined;
-	#waiting = new Set<(error: unknown) => void>();
+	/** Its code that is being awaited: how to fail each, and for which call from Go it runs. */
+	#waiting = new Map<(error: unknown) => void, { origin: string; caller?: Signal }>();
 
 	constructor(readonly path: string) {}
 
 	/** Runs the extension's code. If the extension is stopped, before or meanwhile, it rejects with Stopped. */
-	run<T>(origin: string, code: () => T | Promise<T>): Promise<T> {
+	run<T>(origin: string, code: () => T | Promise<T>, caller?: Signal): Promise<T> {
 		return new Promise((resolve, reject) => {
 			if (this.stopped) throw new Stopped(this.stopped);
 			const entry = { extension: this, origin };
-			this.#waiting.add(reject);
+			this.#waiting.set(reject, { origin, caller });
 			const fail = (error: unknown) => {
 				const why = overrun(error);
 				if (why) this.stop(why, `${(error as Error | null)?.stack ?? ""}${origin}`);
@@ -73,8 +77,16 @@ export class Extension {
 		for (const list of this.handlers.values()) for (const handler of list) handler.value = () => {};
 		for (const tool of this.tools.values()) tool.value = JSON.parse(JSON.stringify(tool.value));
 		for (const command of this.commands.values()) command.value = JSON.parse(JSON.stringify(command.value));
+		(require("../web/timers") as typeof import("../web/timers")).clearTimersOf(this.path);
 		this.stopped = call<string>("report", { path: this.path, message: `it was stopped: ${why}`, stack, quiet: host.loading });
-		for (const reject of this.#waiting) reject(new Stopped(this.stopped));
+		for (const reject of this.#waiting.keys()) reject(new Stopped(this.stopped));
+	}
+
+	/** Reports the code that has kept a call from Go waiting for too long. */
+	reportOverdue(signal: Signal): void {
+		for (const { origin, caller } of this.#waiting.values()) {
+			if (caller === signal) call("report", { path: this.path, message: "it never finished, so pcop went on without it", stack: origin });
+		}
 	}
 }
 
@@ -110,6 +122,10 @@ trouble.overrun = (why, stack) => {
 	traced = false;
 };
 
+trouble.overdue = (signal) => {
+	for (const extension of extensions) extension.reportOverdue(signal);
+};
+
 /** Notes that the calling extension uses something that has no effect in pcop. */
 export function ignore(what: string, extension = culprit(here())): void {
 	if (!extension || extension.ignored.has(what)) return;
@@ -134,6 +150,7 @@ export function inventory() {
 		})),
 		commands: [...extension.commands].map(([name, { value }]) => ({ name, description: value.description })),
 		flags: [...extension.flags].map(([name, flag]) => ({ name, type: flag.type, description: flag.description })),
+		draws: [...extension.renderers.messages.keys()],
 		ignored: [...extension.ignored],
 	}));
 }

@@ -3,14 +3,20 @@
 import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
 import type { Boot } from "../boot";
 import { call, describe, methods } from "../bridge";
+import { isLack } from "../lacking";
 import { createAPI, resetBus } from "./api";
 import { commandContext, toolContext } from "./context";
 import { emit } from "./events";
 import { Extension, extensions, host, inventory, Stopped } from "./extension";
 
+async function runFactory(extension: Extension): Promise<void> {
+	const factory = await (require("../boot") as Boot).importExtension(extension.path);
+	if (typeof factory !== "function") throw new Error("it must have a default export that is a function: export default function (pi) { ... }");
+	await factory(createAPI(extension));
+}
+
 /** Replaces the loaded extensions with fresh instances. The first that fails ends it. */
-methods.load = async ({ paths, ...settings }: typeof host & { paths: string[] }) => {
-	const { importExtension } = require("../boot") as Boot;
+methods.load = async ({ paths, ...settings }: typeof host & { paths: string[] }, signal) => {
 	Object.assign(host, settings, { loading: true });
 	extensions.length = 0;
 	resetBus();
@@ -19,11 +25,7 @@ methods.load = async ({ paths, ...settings }: typeof host & { paths: string[] })
 			const extension = new Extension(path);
 			extensions.push(extension);
 			try {
-				await extension.run("", async () => {
-					const factory = await importExtension(path);
-					if (typeof factory !== "function") throw new Error("it must have a default export that is a function: export default function (pi) { ... }");
-					await factory(createAPI(extension));
-				});
+				await extension.run("", () => runFactory(extension), signal);
 			} catch (error) {
 				if (error instanceof Stopped) throw error;
 				throw new Error(call<string>("report", { path, ...describe(error), quiet: true }));
@@ -51,14 +53,12 @@ methods.tool = async ({ path, name, id, args }, signal) => {
 	let running = true;
 	const onUpdate = (partial: AgentToolResult) => running && call("tool.update", { id, partial });
 	try {
-		return await extension.run(found.origin, async () => {
-			const result = await found.value.execute(id, args, signal(), onUpdate, toolContext(id, signal));
-			if (!Array.isArray(result?.content)) throw new TypeError('execute must return { content: [{ type: "text", text }] }');
-			return result;
-		});
+		const result = await extension.run(found.origin, () => found.value.execute(id, args, signal(), onUpdate, toolContext(id, signal)), signal);
+		if (!Array.isArray(result?.content)) throw new TypeError('execute must return { content: [{ type: "text", text }] }');
+		return result;
 	} catch (error) {
 		// A plain Error is how a tool reports failure. These kinds are faults in its code.
-		const faulty = error instanceof TypeError || error instanceof ReferenceError || describe(error).message.includes("pcop does not provide");
+		const faulty = error instanceof TypeError || error instanceof ReferenceError || isLack(error);
 		throw new Error(faulty ? extension.report(`tool ${name}`, error, found.origin) : error instanceof Error ? error.message : String(error));
 	} finally {
 		running = false;
@@ -74,7 +74,7 @@ methods.command = async ({ path, name, args }, signal) => {
 	const { extension, found } = find("commands", path, name);
 	const { stopped } = extension;
 	try {
-		await extension.run(found.origin, () => found.value.handler(args, commandContext(signal)));
+		await extension.run(found.origin, () => found.value.handler(args, commandContext(signal)), signal);
 	} catch (error) {
 		if (error instanceof Stopped && stopped) call("report", { path, during: "command", message: "it was stopped earlier" });
 		extension.report("command", error, found.origin);

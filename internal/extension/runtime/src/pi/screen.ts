@@ -1,14 +1,10 @@
 // Pi's terminal components, drawn as plain lines in pcop's widgets and notices.
 
-import type { CustomMessageInput } from "@earendil-works/pi-coding-agent";
 import { call, detached, methods } from "../bridge";
+import { lack, partial } from "../lacking";
 import type { Component } from "../modules/pi-tui";
+import { extensions } from "./extension";
 import { show, theme } from "./ui";
-
-type Renderer = (item: unknown, options: object, colours: typeof theme) => Component | undefined;
-
-export const entryRenderers = new Map<string, Renderer>();
-export const messageRenderers = new Map<string, Renderer>();
 
 const mounted = new Map<string, { component: Component; placement?: string }>();
 let scheduled = false;
@@ -29,18 +25,18 @@ function requestRender(): void {
 /** Go calls this when something has happened that a footer may show. */
 methods.redraw = requestRender;
 
-const tui = {
+const tui = partial("tui", {
 	requestRender,
 	get terminal() {
 		return { columns: width(), rows: 24 };
 	},
-};
+});
 
-const footerData = {
+const footerData = partial("footerData", {
 	getGitBranch: () => call<string>("ui.branch") || null,
 	getExtensionStatuses: () => new Map(),
 	onBranchChange: () => () => {},
-};
+});
 
 /** Shows lines, or the component that a factory makes, under a key. undefined clears it. */
 export function mount(key: string, content: unknown, placement?: string): void {
@@ -57,7 +53,7 @@ export async function custom(factory: (...args: unknown[]) => Component | Promis
 	const { promise, resolve } = Promise.withResolvers();
 	const component = await factory(tui, theme, hints, resolve);
 	try {
-		if (component.handleInput) throw new Error("pcop does not provide ctx.ui.custom for a component that reads keys");
+		if (component.handleInput) lack("ctx.ui.custom for a component that reads keys");
 		mount("custom", () => component);
 		return await promise;
 	} finally {
@@ -66,11 +62,15 @@ export async function custom(factory: (...args: unknown[]) => Component | Promis
 	}
 }
 
-function notice(render: Renderer | undefined, item: unknown): boolean {
-	const lines = render?.(item, { expanded: false, outputPad: 0, ...hints }, theme)?.render(width());
-	if (lines) show({ kind: "notify", text: lines.join("\n").trim() });
-	return lines !== undefined;
-}
-
-export const showEntry = (entry: { type: "custom"; customType: string; data: unknown }) => notice(entryRenderers.get(entry.customType), entry);
-export const showMessage = (message: CustomMessageInput) => notice(messageRenderers.get(message.customType), message);
+/** Go calls this with each custom entry or message that has joined the conversation. The first renderer of its type draws it. */
+methods.draw = ({ kind, item }: { kind: "entries" | "messages"; item: { customType: string; content?: unknown } }) => {
+	const extension = extensions.find(({ renderers }) => renderers[kind].has(item.customType));
+	const renderer = extension?.renderers[kind].get(item.customType);
+	if (!extension || !renderer) return;
+	const drawn = extension.run(renderer.origin, () => {
+		const lines = renderer.value(item, { expanded: false, outputPad: 0, ...hints }, theme)?.render(width());
+		const text = lines?.join("\n").trim() ?? item.content;
+		if (typeof text === "string") show({ kind: "notify", text });
+	});
+	return drawn.catch((error) => void extension.report("renderer", error, renderer.origin));
+};

@@ -1,5 +1,6 @@
 import { call } from "../bridge";
 import { toBytes, toData } from "../data";
+import { partial } from "../lacking";
 
 export const crypto = {
 	getRandomValues<T extends ArrayBufferView>(target: T): T {
@@ -9,12 +10,12 @@ export const crypto = {
 
 	randomUUID: () => formatUuid(crypto.getRandomValues(new Uint8Array(16)), 4),
 
-	subtle: {
+	subtle: partial("crypto.subtle", {
 		async digest(algorithm: string | { name: string }, data: ArrayBuffer | ArrayBufferView): Promise<ArrayBuffer> {
 			const name = typeof algorithm === "string" ? algorithm : algorithm.name;
 			return Uint8Array.fromBase64(call("crypto.digest", { algorithm: hashName(name), parts: [toData(data)] })).buffer;
 		},
-	},
+	}),
 };
 
 export const hashName = (name: string) => name.toLowerCase().replace("-", "");

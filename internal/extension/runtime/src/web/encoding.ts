@@ -1,4 +1,5 @@
 import { concat, decodeUtf8, encodeUtf8, isUtf8, toBytes } from "../data";
+import { lack } from "../lacking";
 
 export class TextEncoder {
 	readonly encoding = "utf-8";
@@ -14,7 +15,7 @@ export class TextDecoder {
 	#started = false;
 
 	constructor(label = "utf-8") {
-		if (!isUtf8(label)) throw new RangeError(`pcop does not provide the encoding "${label}"`);
+		if (!isUtf8(label)) lack(`the encoding "${label}"`);
 	}
 
 	decode(input: ArrayBuffer | ArrayBufferView = new Uint8Array(), { stream = false } = {}): string {

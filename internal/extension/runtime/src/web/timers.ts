@@ -13,6 +13,8 @@ export const performance = { timeOrigin: origin, now: () => Date.now() - origin 
 
 class Timeout {
 	readonly id = ++lastId;
+	/** The stack that it was set from. */
+	readonly setBy = new Error().stack ?? "";
 	due = 0;
 	cleared = false;
 
@@ -85,10 +87,16 @@ export const setImmediate = (callback: (...args: unknown[]) => unknown, ...args:
 export const queueMicrotask = (callback: () => unknown) => void Promise.resolve().then(() => detached(callback));
 
 export function clearTimeout(handle: Timeout | number | undefined): void {
+	if (handle === undefined) return;
 	const timer = handle instanceof Timeout ? handle : [running, ...queue].find((other) => other?.id === handle);
 	if (!timer) return;
 	timer.cleared = true;
 	remove(timer);
+}
+
+/** Clears the timers that the code in a file has set. */
+export function clearTimersOf(path: string): void {
+	for (const timer of [running, ...queue]) if (timer?.setBy.includes(`${path}:`)) clearTimeout(timer);
 }
 
 export { clearTimeout as clearImmediate, clearTimeout as clearInterval };
