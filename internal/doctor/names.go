@@ -10,9 +10,6 @@ import (
 	"pcop/internal/tools"
 )
 
-// piHooks are the events that only Pi has.
-const piHooks = "mcp_servers_change cache_warming_decision"
-
 // retiredHooks are names that Pi once had, and what replaced them.
 var retiredHooks = [][2]string{
 	{"session_switch", "use session_start, whose reason tells a switch"},
@@ -42,7 +39,7 @@ var (
 // hooks reports hooks that the agent does not have. Projects have hooks of
 // their own, so a name counts only where the text is about the agent.
 func (d *drift) hooks(path string, p page, system bool) {
-	names := append(extension.EventNames(), strings.Fields(piHooks)...)
+	names := extension.EventNames()
 	known := func(name string) bool { return slices.Contains(names, name) }
 	retired := func(name string) int {
 		return slices.IndexFunc(retiredHooks, func(r [2]string) bool { return r[0] == name })

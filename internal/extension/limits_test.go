@@ -113,7 +113,7 @@ func TestEndlessPromisesStopEverything(t *testing.T) {
 }
 
 func TestRunawayFactoryFailsTheLoad(t *testing.T) {
-	_, _, err := start(t, shortSpin, map[string]string{"bad.ts": "export default function () {\n\twhile (Date.now() > 0) {}\n}"}, "bad.ts")
+	_, _, err := start(t, shortSpin, map[string]string{"bad.ts": "export default function () {\n\tfor (let i = 0; ; i++) {}\n}"}, "bad.ts")
 	if err == nil || !regexp.MustCompile(`bad.ts:2: it was stopped`).MatchString(err.Error()) {
 		t.Errorf("got %v", err)
 	}

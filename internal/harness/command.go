@@ -62,14 +62,13 @@ func (h *Harness) startCommand(ctx context.Context, c *Command, args string) (Su
 			report = strings.TrimSpace(report + "\n" + err.Error() + "\n" + fault.HintOf(err))
 		}
 		var shown error
-		after := context.WithoutCancel(ctx)
 		if report != "" {
 			m := llm.NewMessage(llm.RoleCustom, llm.Text(report))
 			m.CustomType, m.Display = CommandReport, true
 			h.Agent.Append(m)
-			shown = cmp.Or(h.Hooks.Emit(after, &agent.MessageStart{Message: m}), h.Hooks.Emit(after, &agent.MessageEnd{Message: m}))
+			shown = cmp.Or(h.conclude(ctx, &agent.MessageStart{Message: m}), h.conclude(ctx, &agent.MessageEnd{Message: m}))
 		}
 		w.release()
-		return cmp.Or(err, shown, h.Hooks.Emit(after, &agent.Settled{Aborted: ctx.Err() != nil}))
+		return cmp.Or(err, shown, h.conclude(ctx, &agent.Settled{Aborted: ctx.Err() != nil}))
 	}}, nil
 }

@@ -228,7 +228,7 @@ func (h *Harness) summarizer(ctx context.Context, model *llm.Model, attempt *ses
 
 // tell emits an event about something that has happened, and that no handler can take back.
 func (h *Harness) tell(ctx context.Context, e agent.Event) {
-	if err := h.Hooks.Emit(context.WithoutCancel(ctx), e); err != nil {
+	if err := h.conclude(ctx, e); err != nil {
 		h.Project.Warn(fmt.Sprintf("%s: %v", e.EventName(), err))
 	}
 }

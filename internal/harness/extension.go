@@ -7,12 +7,20 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"pcop/internal/agent"
 	"pcop/internal/extension"
 	"pcop/internal/prompt"
 	"pcop/internal/session"
 	"pcop/internal/text"
+)
+
+const (
+	// shutdownTime is how long extensions may keep pcop from exiting.
+	shutdownTime = 30 * time.Second
+	// lastWords is how long they have for an event that comes after an abort.
+	lastWords = 3 * time.Second
 )
 
 // extensions is a conversation's side of its extensions.
@@ -146,6 +154,14 @@ func (h *Harness) requestShutdown() {
 	default:
 		close(h.extensions.shutdown)
 	}
+}
+
+// conclude emits an event that handlers must get even if ctx has ended. They then have a few seconds.
+func (h *Harness) conclude(ctx context.Context, e agent.Event) error {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })()
+	return h.Hooks.Emit(late, e)
 }
 
 // reportFailure makes an extension's failure a warning, and an event for front ends.

@@ -150,7 +150,9 @@ func (h *Harness) Close(ctx context.Context) error {
 	if !h.extensions.opened.Load() || h.opts.Preview {
 		return nil // what never began needs no ending, which could be a commit
 	}
-	return h.Hooks.Emit(context.WithoutCancel(ctx), &session.Shutdown{Reason: session.ReasonQuit})
+	ctx, cancel := context.WithTimeout(ctx, shutdownTime)
+	defer cancel()
+	return h.conclude(ctx, &session.Shutdown{Reason: session.ReasonQuit})
 }
 
 // Client returns the conversation's door to models, for requests outside the loop.

@@ -30,6 +30,8 @@ func (h *Harness) run(ctx context.Context, w *work, trigger *llm.Message) error 
 	if err != nil {
 		w.release()
 	}
+	turns := 0 // of all runs, since an extension can ask for one after another
+	defer agent.On(&h.Hooks, func(context.Context, *agent.TurnStart) error { turns++; return nil })()
 	for again, retried := err == nil, 0; again; prompts = nil {
 		err = h.Agent.Run(ctx, prompts...)
 		if h.recoverFromOverflow(ctx, err, &retried) {
@@ -38,9 +40,12 @@ func (h *Harness) run(ctx context.Context, w *work, trigger *llm.Message) error 
 		if err == nil && (h.opts.Chat || h.Agent.Pending() > 0) {
 			h.makeRoom(ctx, 0)
 		}
-		again = h.goesOn(ctx, w, err)
+		if again = h.goesOn(ctx, w, err); again && h.opts.MaxTurns > 0 && turns >= h.opts.MaxTurns {
+			again, err = false, fault.New(fault.MaxTurns, "an extension still sent the model back to work after %d turns", turns)
+			w.release()
+		}
 	}
-	settled := h.Hooks.Emit(context.WithoutCancel(ctx), &agent.Settled{Aborted: ctx.Err() != nil})
+	settled := h.conclude(ctx, &agent.Settled{Aborted: ctx.Err() != nil})
 	return cmp.Or(err, settled)
 }
 

@@ -156,7 +156,7 @@ func (u *UI) endReply() {
 
 func (u *UI) endMessage(m *llm.Message) {
 	t := &u.turn
-	if m.Role != llm.RoleAssistant || !t.streamed {
+	if (m.Role != llm.RoleAssistant || !t.streamed) && !u.h.Extensions().Draws(m) {
 		for _, b := range messageBlocks(m) {
 			u.add(b)
 		}
