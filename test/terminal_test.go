@@ -124,6 +124,9 @@ func TestTerminalConversation(t *testing.T) {
 			t.Errorf("%q is there %d times:\n%s", want, n, s.Text())
 		}
 	}
+	if !strings.Contains(s.Output(), "var \x1b[7mnew\x1b[m") {
+		t.Error("the word that changed is not marked")
+	}
 	s.press("\x0f", "Unfolded")
 	s.press("g", "Deep thought.", "  101")
 	s.press("q", "0% of 1M")
@@ -320,7 +323,7 @@ func TestTerminalFirstRun(t *testing.T) {
 	s.Env = append(s.Env, "ANTHROPIC_API_KEY=")
 	s.Write("~/.pi/agent/auth.json", `{"other": {"type": "oauth", "refresh": "keep"}}`)
 	s.launch(80, "pcop", "hello")
-	s.see("Whose API key")
+	s.see("Which provider")
 	s.press("anthropic\r", "API key for anthropic")
 	s.must(s.Paste(modelserver.Key + "\n"))
 	s.press("\r", "Saved the key", "Heard hello.")
@@ -342,10 +345,11 @@ func TestTerminalTrustAndExtensions(t *testing.T) {
 	}})`)
 	s.launch(80, "pcop")
 	s.see("Trust this project?", ".pi/extensions")
-	s.press("\r", "extensions survey")
+	s.press("typed too soon\r"+keyDown, "› Trust everything")
+	s.press(keyUp+"\r", "extensions survey")
 	s.press("/surv\r", "Colour?")
 	s.press(keyDown+"\r", "Really")
-	s.press("y\r", "Name?")
+	s.press("\r", "Name?")
 	s.press("Ada\r", "Notes?")
 	s.press("\ner\r", `["blue",false,"Ada","old\ner"]`, "surveyed", "a widget", "❯ next")
 	s.press("\x15/trust\r", "Forget")
@@ -360,10 +364,11 @@ func TestTerminalConfirmsDoubtfulCommands(t *testing.T) {
 	s := newSeat(t, change, `{"text": "Refused.", "expect": "said no"}`, change, `{"text": "Changed."}`)
 	s.Write(".claude/settings.json", "")
 	s.open()
-	s.press("one\r", "Allow this?", "protected-path")
-	s.say("yes", "Refused.") // as if it came in the middle of typing
+	s.press("one\rhalf a", "Allow this?", "protected-path")
+	s.press(" sentence\r"+keyDown, "› Yes")
+	s.say(keyUp, "Refused.", "❯ half a sentence")
 	s.Exits(1, "test", "-s", ".claude/settings.json")
-	s.press("two\r", "Allow this?")
+	s.press("\x15two\r", "Allow this?")
 	s.say(keyDown, "Changed.")
 	s.Run("test", "-s", ".claude/settings.json")
 }
@@ -387,6 +392,12 @@ func TestTerminalRunsJobs(t *testing.T) {
 	if got := s.Read("a.txt") + s.Read("b.txt"); got != "markedb" {
 		t.Errorf("the files hold %q", got)
 	}
+	s.say("/diff", "+marked")
+	s.press("/undo\r", "Undo the changes of")
+	s.say("", "Restored 1 file: a.txt")
+	if got := s.Read("a.txt"); got != "a" {
+		t.Errorf("after the undo, a.txt holds %q", got)
+	}
 	s.say("/pipeline look.yaml", "All is well.")
 	s.say("/burst --nope", "unknown flag: --nope")
 	s.say("/cost --by job", "in this session", "requests")
@@ -406,12 +417,30 @@ func TestTerminalEditing(t *testing.T) {
 	s.say(keyUp+"\x1b[13;2u2\\\r3", "\n3.")
 	s.sent(true, `outside\n2\n3`)
 	s.say("/modle", "did you mean /model?")
+	s.say("/clear\r/frobnicate", "/new starts afresh", "no command /frobnicate")
 	s.say("/model claude-haiku\r/thinking low\r/etc/hosts is odd", "Heard /etc/hosts is odd.", "haiku-5-5 · low")
 	s.say("!echo pub''lic", "public")
 	s.say("!!echo priv''ate", "private")
 	s.say("and?", "and?.")
 	s.sent(true, "public", "claude-haiku")
-	s.sent(false, "private", "modle")
+	s.sent(false, "private", "modle", "frobnicate")
+}
+
+func TestTerminalSettings(t *testing.T) {
+	const settings = "~/.pi/agent/settings.json"
+	s := newSeat(t, echoing)
+	s.Write(settings, "\ufeff{\n  // mine\n  \"quietStartup\": true\n}\n")
+	s.open()
+	s.press("\x0c", "ctrl+s")
+	s.press("haiku-5-5\x13", "Saved as the default")
+	s.press("/thinking\r", "› medium")
+	s.press(keyDown+"\x13", "Thinking is high")
+	s.quit()
+	s.open()
+	s.see("claude-haiku-5-5 · high")
+	if got := s.Read(settings); !strings.Contains(got, "// mine") {
+		t.Errorf("the file was rewritten:\n%s", got)
+	}
 }
 
 func TestTerminalStaysPlainAndNarrow(t *testing.T) {

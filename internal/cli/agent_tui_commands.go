@@ -19,7 +19,14 @@ import (
 	"pcop/internal/text"
 	"pcop/internal/trust"
 	"pcop/internal/tui"
+	"pcop/internal/workspace"
 )
+
+// A chat is the conversation that a command runs inside.
+type chat struct {
+	*tui.UI
+	job string // the one that the command started, if any
+}
 
 // slashCommands offers some of the command line inside a conversation.
 func (a *app) slashCommands(ui *tui.UI, h *harness.Harness, opts *agentOptions) []tui.Command {
@@ -29,23 +36,28 @@ func (a *app) slashCommands(ui *tui.UI, h *harness.Harness, opts *agentOptions) 
 			if onThisModel && h.Model() != nil {
 				flags = append(flags, "--model="+h.Model().String())
 			}
-			return a.runInside(ctx, ui, build, append(flags, splitTyped(line)...))
+			c := &chat{UI: ui}
+			err := a.runInside(ctx, c, build, append(flags, splitTyped(line)...))
+			if c.job == "" {
+				return err
+			}
+			return errors.Join(err, a.adoptJob(h, c.job))
 		}
 	}
 	return []tui.Command{
-		{Name: "context", About: "Show what fills the model's window", Run: func(context.Context, string) error {
+		{Name: "context", About: "Show what fills the model's window", Echo: true, Run: func(context.Context, string) error {
 			showContext(ui, h)
 			return nil
 		}},
-		{Name: "cost", Args: "[flags]", About: "Show what was spent", Run: func(ctx context.Context, line string) error {
+		{Name: "cost", Args: "[flags]", About: "Show what was spent", Echo: true, Run: func(ctx context.Context, line string) error {
 			used := h.Session().Stats().Usage
 			ui.Print(fmt.Sprintf("%s in this session: %s tokens in, %s cached, %s out",
 				text.Dollars(used.Cost.Total), text.Tokens(used.Input+used.CacheWrite), text.Tokens(used.CacheRead), text.Tokens(used.Output)))
-			return a.runInside(ctx, ui, (*app).costCommand, splitTyped(line))
+			return a.runInside(ctx, &chat{UI: ui}, (*app).costCommand, splitTyped(line))
 		}},
-		{Name: "till-done", Args: "<task>", About: "Work in rounds until --check passes", Idle: true, Run: startJob((*app).tillDoneCommand, true)},
-		{Name: "burst", Args: "<flags>", About: "Do --op for each of --files", Idle: true, Run: startJob((*app).burstCommand, true)},
-		{Name: "pipeline", Args: "<name>", About: "Run a pipeline's stages", Idle: true, Run: startJob((*app).pipelineCommand, false)},
+		{Name: "till-done", Args: "<task>", About: "Work in rounds until --check passes", Idle: true, Echo: true, Run: startJob((*app).tillDoneCommand, true)},
+		{Name: "burst", Args: "<flags>", About: "Do --op for each of --files", Idle: true, Echo: true, Run: startJob((*app).burstCommand, true)},
+		{Name: "pipeline", Args: "<name>", About: "Run a pipeline's stages", Idle: true, Echo: true, Run: startJob((*app).pipelineCommand, false)},
 	}
 }
 
@@ -78,8 +90,31 @@ func inheritedFlags(p *harness.Project, opts *agentOptions) []string {
 	return flags
 }
 
+// adoptJob puts a job's changes within reach of /diff and /undo.
+func (a *app) adoptJob(h *harness.Harness, id string) error {
+	record, err := job.In(a.dirs).Find(id, "")
+	if err != nil {
+		return err
+	}
+	files, err := record.Diffstat()
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	h.AddChanges(&harness.ChangeSet{Prompt: record.Title(), Files: files, Patch: record.Diff, Revert: func() (workspace.Reverted, error) {
+		result, err := record.Undo(workspace.SkipConflicts)
+		if err != nil {
+			return workspace.Reverted{}, err
+		}
+		if result.Status != job.StatusOK {
+			err = errors.New(result.Error)
+		}
+		return workspace.Reverted{Restored: result.Restored, Conflicts: result.Conflicts}, err
+	}})
+	return nil
+}
+
 // runInside runs a command with no input, and adds what it prints to the transcript.
-func (a *app) runInside(ctx context.Context, ui *tui.UI, build func(*app) *cobra.Command, args []string) error {
+func (a *app) runInside(ctx context.Context, ui *chat, build func(*app) *cobra.Command, args []string) error {
 	nothing, err := os.Open(os.DevNull)
 	if err != nil {
 		return err
@@ -134,14 +169,14 @@ func splitTyped(line string) (args []string) {
 // A jobPane shows a job in a conversation's live area.
 type jobPane struct {
 	display.Feed
-	ui   *tui.UI
+	ui   *chat
 	done func()
 }
 
-func newJobPane(ui *tui.UI) *jobPane {
+func newJobPane(ui *chat) *jobPane {
 	const mostLines = 12
 	p := &jobPane{ui: ui}
-	p.done = ui.Busy("Running the job", func(width, height int) []string {
+	p.done = ui.Busy("", func(width, height int) []string {
 		if snap := p.Snapshot(); snap.Job != "" {
 			return display.Style{Width: width, Color: true}.Live(snap, time.Now(), min(height, mostLines))
 		}
@@ -157,4 +192,7 @@ func (p *jobPane) Show(e job.Event, snap job.Snapshot) {
 	}
 }
 
-func (p *jobPane) Close() { p.done() }
+func (p *jobPane) Close() {
+	p.ui.job = p.Snapshot().Job
+	p.done()
+}

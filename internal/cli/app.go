@@ -22,7 +22,6 @@ import (
 	"pcop/internal/job"
 	"pcop/internal/paths"
 	"pcop/internal/text"
-	"pcop/internal/tui"
 )
 
 // An app is what every command needs from the process.
@@ -32,7 +31,7 @@ type app struct {
 	// asJSON is the --json flag of a command that has a result; see [app.withResult].
 	asJSON bool
 	// ui is set for a command that runs inside a conversation; see [app.runInside].
-	ui *tui.UI
+	ui *chat
 }
 
 func newApp() *app {

@@ -1,10 +1,16 @@
 package harness
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tailscale/hujson"
 
 	"pcop/internal/fault"
 	"pcop/internal/keys"
@@ -44,4 +50,24 @@ func (u *User) SaveKey(provider, key string) error {
 		u.Keys.Set(provider, key, "auth.json")
 	}
 	return err
+}
+
+// SaveSettings sets keys of the user's settings.json for later runs, and returns its path. The rest of the file stays.
+func (u *User) SaveSettings(values map[string]string) (path string, err error) {
+	var patch []map[string]string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		patch = append(patch, map[string]string{"op": "add", "path": "/" + key, "value": values[key]})
+	}
+	operations, _ := json.Marshal(patch) // strings always encode
+	path = filepath.Join(u.Dirs.Pi, "settings.json")
+	return path, trust.Update(path, 0o644, func(old string) (string, error) {
+		settings, err := hujson.Parse([]byte(cmp.Or(strings.TrimSpace(old), "{}") + "\n"))
+		if err == nil {
+			err = settings.Patch(operations)
+		}
+		if err != nil {
+			return "", fault.New(fault.Usage, "%s: %w", path, err)
+		}
+		return settings.String(), nil
+	})
 }

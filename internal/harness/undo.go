@@ -19,6 +19,7 @@ import (
 	"pcop/internal/llm"
 	"pcop/internal/paths"
 	"pcop/internal/shell"
+	"pcop/internal/text"
 	"pcop/internal/workspace"
 )
 
@@ -32,7 +33,8 @@ const allPrompts = "prompt"
 // It does nothing until the model first writes a file or runs a command.
 type undoLog struct {
 	mu      sync.Mutex
-	prompts []string // by their owners' numbers; "" once undone
+	steps   []*ChangeSet // oldest first
+	prompts int          // so far
 	tree    *workspace.Tree
 	lock    *flock.Flock // tells other processes that the store is in use
 	broken  error
@@ -48,7 +50,8 @@ func (h *Harness) installUndo(task shell.Task) {
 	agent.Last(&h.Hooks, func(_ context.Context, e *agent.BeforeStart) error {
 		h.undo.mu.Lock()
 		defer h.undo.mu.Unlock()
-		h.undo.prompts = append(h.undo.prompts, e.Prompt+" ")
+		h.undo.prompts++
+		h.undo.steps = append(h.undo.steps, &ChangeSet{Prompt: e.Prompt, owner: promptOwner(h.undo.prompts)})
 		return nil
 	})
 }
@@ -78,12 +81,12 @@ func (h *Harness) actor() *workspace.Actor {
 	if log.tree == nil && log.broken == nil {
 		log.broken = log.open(h.Project, h.Session().Store().Folder(h.Project.Dir))
 	}
-	tree, prompts, err := log.tree, len(log.prompts), log.broken
+	tree, prompts, err := log.tree, log.prompts, log.broken
 	log.mu.Unlock()
 	if h.breakUndo(err); err != nil || prompts == 0 {
 		return nil
 	}
-	return tree.Actor(promptOwner(prompts-1), nil, nil)
+	return tree.Actor(promptOwner(prompts), nil, nil)
 }
 
 func promptOwner(n int) string { return allPrompts + "/" + strconv.Itoa(n) }
@@ -172,68 +175,89 @@ func (log *undoLog) close() {
 	log.tree, log.lock, log.broken = nil, nil, os.ErrClosed
 }
 
-// A ChangeSet is what one prompt, or all of them, did to files.
+// A ChangeSet is what a prompt, all prompts or a job did to files.
 type ChangeSet struct {
 	Prompt string
 	Files  []workspace.FileStat
+	// Conflicts are the files that Revert is known to leave alone.
+	Conflicts []workspace.Conflict
+	// Patch writes a git patch, and returns the files that it lacks.
+	Patch func(io.Writer) (omitted []string, err error)
+	// Revert is for [Harness.Undo] to call.
+	Revert func() (workspace.Reverted, error)
 
-	tree    *workspace.Tree
-	number  int
-	owner   string
-	changes []workspace.Change
+	owner string // in the log's tree; "" for a job
 }
 
-// Changes returns the changes of the last prompt that made any and was not
-// undone, or those of all prompts together. It needs [Options.Undo].
-func (h *Harness) Changes(all bool) (set *ChangeSet, err error) {
+// AddChanges makes a job's changes the newest that can be undone, and tells the model.
+func (h *Harness) AddChanges(set *ChangeSet) {
+	var names []string
+	for _, f := range set.Files {
+		names = append(names, f.Path)
+	}
+	h.tellOfFiles("The user ran a job ("+set.Prompt+"), which changed these files", names)
+	h.undo.mu.Lock()
+	defer h.undo.mu.Unlock()
+	h.undo.steps = append(h.undo.steps, set)
+}
+
+func (h *Harness) tellOfFiles(what string, names []string) {
+	const room = 4 << 10
+	m := llm.NewMessage(llm.RoleCustom, llm.Text(what+": "+text.Head(strings.Join(names, ", "), room)))
+	m.CustomType = "pcop-files"
+	h.Record(m)
+}
+
+// Changes returns the newest changes that were not undone, or those of all
+// prompts together. With none, the set has no files. It needs [Options.Undo].
+func (h *Harness) Changes(all bool) (*ChangeSet, error) {
 	log := &h.undo
 	log.mu.Lock()
 	defer log.mu.Unlock()
-	if log.broken != nil {
-		return nil, undoIsOff(log.broken)
-	}
-	if set = (&ChangeSet{tree: log.tree, owner: allPrompts}); log.tree == nil {
-		return set, nil
-	}
+	steps := log.steps
 	if all {
-		set.changes = log.tree.Changes(allPrompts)
+		steps = []*ChangeSet{{owner: allPrompts}}
 	}
-	for n := len(log.prompts) - 1; n >= 0 && !all && len(set.changes) == 0; n-- {
-		if log.prompts[n] != "" {
-			set.Prompt, set.number, set.owner = strings.TrimSpace(log.prompts[n]), n, promptOwner(n)
-			set.changes = log.tree.Changes(set.owner)
+	for _, set := range slices.Backward(steps) {
+		if err := log.describe(set); err != nil || len(set.Files) > 0 {
+			return set, err
 		}
 	}
-	set.Files, err = log.tree.Stat(set.changes)
-	return set, err
+	return &ChangeSet{}, nil
 }
 
-// Patch writes the changes as a git patch.
-func (s *ChangeSet) Patch(w io.Writer) error {
-	_, err := s.tree.Patch(w, s.changes)
+// describe brings a prompt's set up to date.
+func (log *undoLog) describe(set *ChangeSet) (err error) {
+	tree := log.tree
+	if set.owner != "" && log.broken != nil {
+		return undoIsOff(log.broken)
+	} else if set.owner == "" || tree == nil {
+		return nil
+	}
+	changes := tree.Changes(set.owner)
+	set.Patch = func(w io.Writer) ([]string, error) { return tree.Patch(w, changes) }
+	set.Revert = func() (workspace.Reverted, error) { return tree.Revert(set.owner, workspace.SkipConflicts) }
+	if set.Files, err = tree.Stat(changes); err == nil {
+		set.Conflicts, err = tree.Conflicts(set.owner)
+	}
 	return err
 }
 
-// Conflicts returns the files that [Harness.Undo] would leave alone.
-func (s *ChangeSet) Conflicts() ([]workspace.Conflict, error) { return s.tree.Conflicts(s.owner) }
-
-// Undo takes back one prompt's changes, except where a file has changed since, and tells the model.
+// Undo takes back a set of changes, except where a file has changed since, and tells the model.
 func (h *Harness) Undo(ctx context.Context, set *ChangeSet) (workspace.Reverted, error) {
 	_, w, err := h.claim(ctx)
 	if err != nil {
 		return workspace.Reverted{}, err
 	}
 	defer w.end()
-	done, err := set.tree.Revert(set.owner, workspace.SkipConflicts)
+	done, err := set.Revert()
 	if len(done.Restored) > 0 {
-		m := llm.NewMessage(llm.RoleCustom, llm.Text("The user undid your changes to these files, which are as they were before: "+strings.Join(done.Restored, ", ")))
-		m.CustomType = "undo"
-		h.Record(m)
+		h.tellOfFiles("The user undid the last changes to these files, which are as they were before", done.Restored)
 	}
 	if err == nil {
 		h.undo.mu.Lock()
 		defer h.undo.mu.Unlock()
-		h.undo.prompts[set.number] = ""
+		h.undo.steps = slices.DeleteFunc(h.undo.steps, func(other *ChangeSet) bool { return other == set })
 	}
 	return done, err
 }

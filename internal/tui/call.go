@@ -12,6 +12,7 @@ import (
 
 	"pcop/internal/agent"
 	"pcop/internal/llm"
+	"pcop/internal/shell"
 	"pcop/internal/text"
 	"pcop/internal/tui/highlight"
 	"pcop/internal/tui/style"
@@ -73,7 +74,7 @@ func (c *call) finish(result agent.Result, failed bool, took time.Duration) {
 }
 
 func userCall(run *llm.BashRun) *call {
-	c := &call{name: "!", subject: run.Command, output: strings.TrimRight(run.Output, "\n")}
+	c := &call{name: "!", subject: run.Command, output: strings.TrimRight(shell.Plain(run.Output), "\n")}
 	if run.ExcludeFromContext {
 		c.name = "!!"
 	}
@@ -92,11 +93,10 @@ func userCall(run *llm.BashRun) *call {
 func (c *call) addOutput(chunk string) { c.output = text.Tail(c.output+chunk, 8<<10) }
 
 // live draws a call that is still running.
-func (c *call) live(width int) []string {
-	v := view{width: width}
+func (c *call) live(v view) []string {
 	lines := c.title(v, style.Dim.Paint("•")+" ")
-	if output := strings.TrimRight(c.output, "\n"); output != "" {
-		rows := faintRows(v.clean(text.Tail(output, 4*outputRows*width)), width-2)
+	if output := strings.TrimRight(shell.Plain(text.Tail(c.output, 4*outputRows*v.width)), "\n"); output != "" {
+		rows := faintRows(v.clean(output), v.width-2)
 		lines = append(lines, style.Indent(rows[max(len(rows)-outputRows, 0):], "  ", "  ")...)
 	}
 	return lines
@@ -114,7 +114,8 @@ func (c *call) block(v view) []string {
 func (c *call) title(v view, mark string) []string {
 	mark += style.Bold.Paint(v.clean(c.name)) + " "
 	indent := min(style.Width(mark), v.width/2)
-	lines := style.Indent(v.fold(strings.TrimSpace(c.subject), commandRows, head, indent, style.Wrap), mark, style.Pad("", indent))
+	subject := strings.ReplaceAll(strings.TrimSpace(c.subject), "\x1b", "␛") // cleaning would hide what follows one
+	lines := style.Indent(v.fold(subject, commandRows, head, indent, style.Wrap), mark, style.Pad("", indent))
 	if last := len(lines) - 1; c.remark != "" && style.Width(lines[last])+2+len(c.remark) <= v.width {
 		lines[last] += "  " + style.Dim.Paint(v.clean(c.remark))
 	} else if c.remark != "" {
@@ -128,7 +129,7 @@ func (c *call) body(v view) []string {
 	codeRows := func(line string, width int) []string { return style.Break(code.Line(line), width) }
 	switch {
 	case c.diff != "" && !c.failed:
-		return v.fold(nearChanges(c.diff, v.whole), diffRows, head, 2, diffLineRows)
+		return v.diff(c.diff)
 	case c.written != "" && !c.failed:
 		return v.fold(strings.TrimRight(c.written, "\n"), outputRows, head, 2, codeRows)
 	case c.output == "", c.name == "read" && !c.failed && !v.whole:
@@ -146,26 +147,3 @@ func (c *call) body(v view) []string {
 }
 
 func faintRows(line string, width int) []string { return style.Break(style.Dim.Paint(line), width) }
-
-func diffLineRows(line string, width int) []string { return style.Break(highlight.Diff(line), width) }
-
-// nearChanges leaves out the lines of a diff that are not next to a change, unless it is wanted whole.
-func nearChanges(diff string, whole bool) string {
-	if whole {
-		return diff
-	}
-	lines := strings.Split(diff, "\n")
-	changed := func(i int) bool { return i >= 0 && i < len(lines) && lines[i] != "" && lines[i][0] != ' ' }
-	var kept []string
-	last := -1
-	for i, line := range lines {
-		if !changed(i-1) && !changed(i) && !changed(i+1) {
-			continue
-		}
-		if last >= 0 && last < i-1 {
-			kept = append(kept, "  …")
-		}
-		kept, last = append(kept, line), i
-	}
-	return strings.Join(kept, "\n")
-}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -22,6 +23,7 @@ type Command struct {
 	Args  string // "<needed>" or "[optional]"
 	About string
 	Idle  bool // it is refused while the agent works
+	Echo  bool // what was typed goes in the transcript
 	// Run may wait for the user. Its context ends at Escape.
 	Run func(ctx context.Context, args string) error
 }
@@ -30,25 +32,25 @@ var errWorking = fault.New(fault.Usage, "the agent is still working").WithHint("
 
 func (u *UI) builtins(more []Command) []Command {
 	return slices.Concat([]Command{
-		{"model", "[name]", "Choose the model", false, u.chooseModel},
-		{"thinking", "[level]", "Choose how hard it thinks", false, u.chooseThinking},
-		{"diff", "[all]", "Show the last prompt's file changes", false, u.diff},
-		{"undo", "", "Take back the last prompt's file changes", true, u.undo},
-		{"new", "", "Start a new session", false, u.newSession},
-		{"resume", "", "Go on with another session", false, u.resume},
-		{"tree", "", "Go to any point of this session", true, u.navigate},
-		{"fork", "", "Copy the session up to an earlier prompt", false, u.fork},
-		{"clone", "", "Go on in a copy of this session", false, u.clone},
-		{"name", "[name]", "Name this session", false, u.name},
-		{"compact", "[what to keep]", "Replace older messages with a summary", false, u.compact},
-		{"export", "[file]", "Save the session as HTML or JSONL", false, u.export},
-		{"copy", "", "Copy the last reply", false, u.copyReply},
+		{Name: "model", Args: "[name]", About: "Choose the model", Run: u.chooseModel},
+		{Name: "thinking", Args: "[level]", About: "Choose how hard it thinks", Run: u.chooseThinking},
+		{Name: "diff", Args: "[all]", About: "Show the last prompt's file changes", Echo: true, Run: u.diff},
+		{Name: "undo", About: "Take back the last prompt's file changes", Idle: true, Run: u.undo},
+		{Name: "new", About: "Start a new session", Run: u.newSession},
+		{Name: "resume", About: "Go on with another session", Run: u.resume},
+		{Name: "tree", About: "Go to any point of this session", Idle: true, Run: u.navigate},
+		{Name: "fork", About: "Copy the session up to an earlier prompt", Run: u.fork},
+		{Name: "clone", About: "Go on in a copy of this session", Run: u.clone},
+		{Name: "name", Args: "[name]", About: "Name this session", Run: u.name},
+		{Name: "compact", Args: "[what to keep]", About: "Replace older messages with a summary", Run: u.compact},
+		{Name: "export", Args: "[file]", About: "Save the session as HTML or JSONL", Run: u.export},
+		{Name: "copy", About: "Copy the last reply", Run: u.copyReply},
 	}, more, []Command{
-		{"reload", "", "Read instructions, skills and extensions again", true, u.reload},
-		{"trust", "", "Decide whether to trust this project", false, u.trust},
-		{"login", "[provider]", "Store an API key", false, u.login},
-		{"help", "", "Show the commands and keys", false, u.help},
-		{"quit", "", "Leave pcop", false, nil}, // see submit
+		{Name: "reload", About: "Read instructions, skills and extensions again", Idle: true, Run: u.reload},
+		{Name: "trust", About: "Decide whether to trust this project", Run: u.trust},
+		{Name: "login", Args: "[provider]", About: "Store an API key", Run: u.login},
+		{Name: "help", About: "Show the commands and keys", Echo: true, Run: u.help},
+		{Name: "quit", About: "Leave pcop"}, // see submit
 	})
 }
 
@@ -77,6 +79,9 @@ func (u *UI) command(ctx context.Context, name, args, typed string) (handled boo
 		if c.Idle && u.h.Busy() {
 			return true, errWorking
 		}
+		if c.Echo {
+			u.print(promptBlock(typed))
+		}
 		return true, c.Run(ctx, args)
 	}
 	for _, c := range u.h.Commands() {
@@ -87,10 +92,31 @@ func (u *UI) command(ctx context.Context, name, args, typed string) (handled boo
 		}
 	}
 	isSkill := slices.ContainsFunc(u.h.Project.Resources().Skills, func(s prompt.Skill) bool { return s.Name == name || s.Alias == name })
-	if near := text.Closest(name, names); near != "" && !isSkill && !slices.Contains(names, name) {
-		return true, fault.New(fault.Usage, "there is no command /%s", name).WithHint("did you mean /%s? Start with a space to send it as text", near)
+	if isSkill || slices.Contains(names, name) {
+		return false, nil
 	}
-	return false, nil
+	hint := insteadOf(name)
+	if near := text.Closest(name, names); hint == "" && near != "" {
+		hint = "did you mean /" + near + "?"
+	} else if hint == "" && args != "" {
+		return false, nil // a sentence, such as "/tmp is full"
+	}
+	return true, fault.New(fault.Usage, "there is no command /%s", name).
+		WithHint("%s To send it as text, start with a space.", cmp.Or(hint, "/help lists them."))
+}
+
+// insteadOf helps with a habit from another agent.
+func insteadOf(name string) string {
+	return map[string]string{
+		"clear":         "/new starts afresh.",
+		"hotkeys":       "/help lists the keys.",
+		"import":        "`pcop --session FILE` opens a session's file.",
+		"logout":        "Take the key out of ~/.pi/agent/auth.json.",
+		"scoped-models": "--models, or the setting enabledModels, says what ctrl+p goes through.",
+		"session":       "/context and /cost have the figures.",
+		"settings":      "They are in ~/.pi/agent/settings.json.",
+		"share":         "/export saves a page.",
+	}[name]
 }
 
 func (u *UI) commandItems() (items []item) {
@@ -117,6 +143,7 @@ func (u *UI) help(context.Context, string) error {
 		{"ctrl+l, ctrl+p", "Choose a model, or take the next"},
 		{"shift+tab", "Next thinking level"},
 		{"ctrl+g", "Write in $EDITOR"},
+		{"ctrl+x", "Copy the last reply"},
 		{"@, tab", "Complete a file, or a path"},
 		{"!, !!", "Run a command; with !! the model is not told"},
 	}

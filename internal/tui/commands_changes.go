@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,16 +28,19 @@ func (u *UI) diff(_ context.Context, which string) error {
 		return nil
 	}
 	var patch strings.Builder
-	if err := set.Patch(&patch); err != nil {
+	if _, err := set.Patch(&patch); err != nil {
 		return err
 	}
+	// The "diff" line names the file already.
+	shown := regexp.MustCompile(`(?m)^index .*\n(--- .*\n\+\+\+ .*\n)?`).ReplaceAllString(patch.String(), "")
+	stats := set.Files
 	u.print(func(v view) []string {
 		look := display.Style{Width: v.width, Color: true}
-		lines := look.Diff(v.mask(patch.String()))
+		lines := look.Diff(v.mask(shown))
 		if len(lines) > patchRows && !v.whole {
 			lines = append(lines[:patchRows], foldNote(text.Count(len(lines)-patchRows, "more line")))
 		}
-		return slices.Concat(lines, []string{""}, look.Diffstat(set.Files))
+		return slices.Concat(lines, []string{""}, look.Diffstat(stats))
 	})
 	return nil
 }
@@ -50,13 +54,12 @@ func (u *UI) undo(ctx context.Context, _ string) error {
 		u.note("There is nothing to undo.")
 		return nil
 	}
-	conflicts, err := set.Conflicts()
-	if err != nil {
-		return err
-	}
 	about, action := strings.Join(display.Style{Width: u.Width()}.Diffstat(set.Files), "\n"), "Undo"
-	for _, c := range conflicts {
+	for _, c := range set.Conflicts {
 		about, action = fmt.Sprintf("%s\n%s stays: %s", about, oneLine(c.Path), c.Why), "Undo the other files"
+	}
+	if len(set.Conflicts) == len(set.Files) {
+		action = "Skip it, so that /undo goes further back"
 	}
 	title := fmt.Sprintf("Undo the changes of “%s”?", text.Line(oneLine(set.Prompt), 60))
 	if i, ok := u.pick(ctx, title, about, []item{{label: action}, {label: "Keep them"}}, 0); !ok || i != 0 {
@@ -66,7 +69,9 @@ func (u *UI) undo(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	u.note("Restored %s: %s", text.Count(len(done.Restored), "file"), text.Line(strings.Join(done.Restored, ", "), 300))
+	if len(done.Restored) > 0 {
+		u.note("Restored %s: %s", text.Count(len(done.Restored), "file"), text.Line(strings.Join(done.Restored, ", "), 300))
+	}
 	for _, c := range done.Conflicts {
 		u.Warn(c.Path + " was left as it is: " + c.Why)
 	}

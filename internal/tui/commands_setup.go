@@ -36,10 +36,23 @@ func (u *UI) chooseModel(ctx context.Context, name string) error {
 			current = i
 		}
 	}
-	if i, ok := u.pick(ctx, "Model", "", items, current); ok {
-		return u.setModel(ctx, catalog.Choice{Model: models[i]})
+	d := &dialog{title: "Model", savable: true}
+	i, ok := u.choose(ctx, d, items, current)
+	if !ok {
+		return nil
 	}
-	return nil
+	if err := u.setModel(ctx, catalog.Choice{Model: models[i]}); err != nil || !d.save {
+		return err
+	}
+	return u.saveDefault(map[string]string{"defaultProvider": models[i].Provider, "defaultModel": models[i].ID})
+}
+
+func (u *UI) saveDefault(settings map[string]string) error {
+	file, err := u.h.Project.SaveSettings(settings)
+	if err == nil {
+		u.note("Saved as the default in %s.", u.h.Project.Dirs.Short(file))
+	}
+	return err
 }
 
 func (u *UI) useModel(ctx context.Context, name string) error {
@@ -82,12 +95,13 @@ func (u *UI) chooseThinking(ctx context.Context, name string) error {
 		return errNoModel
 	}
 	level, levels := llm.Thinking(strings.ToLower(name)), u.h.Model().Supported()
+	d := &dialog{title: "Thinking", savable: true}
 	if level == "" {
 		var items []item
 		for _, level := range levels {
 			items = append(items, item{label: string(level)})
 		}
-		i, ok := u.pick(ctx, "Thinking", "", items, slices.Index(levels, u.h.Thinking()))
+		i, ok := u.choose(ctx, d, items, slices.Index(levels, u.h.Thinking()))
 		if !ok {
 			return nil
 		}
@@ -99,8 +113,10 @@ func (u *UI) chooseThinking(ctx context.Context, name string) error {
 	if err := u.h.SetThinking(ctx, level); err != nil {
 		return err
 	}
-	u.note("Thinking is %s.", u.h.Thinking())
-	return nil
+	if u.note("Thinking is %s.", u.h.Thinking()); !d.save {
+		return nil
+	}
+	return u.saveDefault(map[string]string{"defaultThinkingLevel": string(level)})
 }
 
 // login takes a provider's key. It is also what a first run starts with.
@@ -115,7 +131,7 @@ func (u *UI) login(ctx context.Context, provider string) error {
 				items = append(items, item{label: known.ID})
 			}
 		}
-		i, ok := u.pick(ctx, "Whose API key do you have?", "With none, press esc: /model ollama/NAME and `pcop demo` need no key.", items, 0)
+		i, ok := u.pick(ctx, "Which provider is your API key for?", "With none, press esc: /model ollama/NAME and `pcop demo` need no key.", items, 0)
 		if !ok {
 			return nil
 		}
@@ -150,6 +166,10 @@ func (u *UI) login(ctx context.Context, provider string) error {
 
 // AskTrust puts the question of trust, as [trust.Query] needs it.
 func (u *UI) AskTrust(gated []string, choices []trust.Choice) (trust.Choice, bool) {
+	return u.askTrust("Trust this project?", gated, choices)
+}
+
+func (u *UI) askTrust(title string, gated []string, choices []trust.Choice) (trust.Choice, bool) {
 	about := "Trust lets its extensions run with your rights, and its settings apply."
 	if len(gated) > 0 {
 		dir := filepath.Dir(filepath.Dir(gated[0]))
@@ -159,7 +179,7 @@ func (u *UI) AskTrust(gated []string, choices []trust.Choice) (trust.Choice, boo
 	for _, c := range choices {
 		items = append(items, item{label: oneLine(c.Label)})
 	}
-	i, ok := u.pick(u.ctx, "Trust this project?", about, items, 0)
+	i, ok := u.pick(u.ctx, title, about, items, 0)
 	return choices[i], ok
 }
 
@@ -167,8 +187,7 @@ func (u *UI) trust(context.Context, string) error {
 	p := u.h.Project
 	lasting := slices.DeleteFunc(trust.Choices(p.Dir), func(c trust.Choice) bool { return c.Saves == nil })
 	lasting = append(lasting, trust.Choice{Label: "Forget this folder's answer", Saves: map[string]trust.Level{p.Dir: trust.Undecided}})
-	u.note("This project is %s now.", p.Trust.Level)
-	choice, ok := u.AskTrust(trust.Gated(p.Dir), lasting)
+	choice, ok := u.askTrust(fmt.Sprintf("Trust this project? It is %s now.", p.Trust.Level), trust.Gated(p.Dir), lasting)
 	if !ok {
 		return nil
 	}

@@ -23,6 +23,9 @@ type dialog struct {
 	input       *editor.Editor // the answer or, with a list, a search
 	placeholder string
 	multiline   bool
+	savable     bool // Ctrl+S answers too, and sets save
+	save        bool
+	stray       bool // the last key was text, which this dialog does not take
 	answered    chan bool
 }
 
@@ -49,11 +52,15 @@ func (u *UI) ask(ctx context.Context, d *dialog) bool {
 	return false
 }
 
-// pick returns the index of the item that was chosen. A long list can be searched.
+// pick returns the index of the item that was chosen.
 func (u *UI) pick(ctx context.Context, title, about string, items []item, selected int) (int, bool) {
+	return u.choose(ctx, &dialog{title: title, text: about}, items, selected)
+}
+
+// choose puts items in a dialog, and asks. A long list can be searched.
+func (u *UI) choose(ctx context.Context, d *dialog, items []item, selected int) (int, bool) {
 	const short = 7
-	d := &dialog{title: title, text: about, list: list{items: items}}
-	if len(items) > short {
+	if d.items = items; len(items) > short {
 		d.input, d.placeholder = &editor.Editor{}, "type to search"
 	}
 	d.narrow(hasWords(""))
@@ -65,13 +72,21 @@ func (u *UI) pick(ctx context.Context, title, about string, items []item, select
 
 func (u *UI) pressInDialog(key console.Key) {
 	d := u.dialogs[0]
+	answer := func(ok bool) {
+		u.dialogs = u.dialogs[1:]
+		d.answered <- ok
+	}
+	afterStray := d.stray
+	d.stray, d.save = d.input == nil && key.Text != "", d.savable && key.Name == "ctrl+s"
 	switch isList := d.items != nil; {
 	case key.Name == "esc" || key.Name == "ctrl+c":
-		u.dialogs = u.dialogs[1:]
-		d.answered <- false
-	case key.Name == "enter" && (!isList || len(d.shown) > 0):
-		u.dialogs = u.dialogs[1:]
-		d.answered <- true
+		answer(false)
+	// The question may have come in the middle of a sentence. That goes on in the editor, and its Enter is no answer.
+	case d.stray && !u.editor.Empty():
+		u.editor.Press(key)
+	case key.Name == "enter" && afterStray:
+	case (key.Name == "enter" || d.save) && (!isList || len(d.shown) > 0):
+		answer(true)
 	case isList && d.move(key.Name), d.input == nil:
 	case d.multiline && key.Name == "ctrl+g":
 		u.editOutside(d.input)
@@ -104,7 +119,9 @@ func (d *dialog) view(width, height int) (lines []string, cursor *console.Point)
 		hint = "enter accepts · ctrl+j adds a line · esc cancels"
 	case len(d.shown) > 0:
 		lines = append(lines, d.list.view(width, min(max(height-len(lines)-2, 2), dialogRows))...)
-		hint = "↑↓ · enter chooses · esc cancels"
+		if hint = "↑↓ and enter choose · esc cancels"; d.savable {
+			hint += " · ctrl+s makes it the default"
+		}
 	case d.items != nil:
 		lines = append(lines, style.Dim.Paint("  nothing matches"))
 	}
@@ -124,7 +141,7 @@ func (u *UI) Ask(ctx context.Context, q agent.Dialog) (string, bool) {
 		}
 		return "", false
 	case agent.DialogConfirm:
-		// "No" comes first and no letter answers, since the user may be in the middle of typing.
+		// "No" comes first, since an Enter may be on its way.
 		i, ok := u.pick(ctx, q.Title, q.Text, []item{{label: "No"}, {label: "Yes"}}, 0)
 		return "", ok && i == 1
 	default:

@@ -1,9 +1,9 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,9 +26,8 @@ type footer struct {
 
 func (f *footer) describe(h *harness.Harness) {
 	f.place = h.Project.Dirs.Short(h.Project.Dir)
-	head, _ := os.ReadFile(filepath.Join(h.Project.Root, ".git", "HEAD"))
-	if branch, ok := strings.CutPrefix(string(head), "ref: refs/heads/"); ok {
-		f.place += " (" + strings.TrimSpace(branch) + ")"
+	if branch := gitBranch(h.Project.Root); branch != "" {
+		f.place += " (" + branch + ")"
 	}
 	if name := h.Session().Name(); name != "" {
 		f.place = name + " · " + f.place
@@ -39,6 +38,19 @@ func (f *footer) describe(h *harness.Harness) {
 			f.thinking = string(h.Thinking())
 		}
 	}
+}
+
+func gitBranch(root string) string {
+	after := func(file, prefix string) string {
+		content, _ := text.ReadFile(file) // with no such file there is no branch to show
+		_, rest, _ := strings.Cut(content, prefix)
+		return strings.TrimSpace(rest)
+	}
+	dir := cmp.Or(after(filepath.Join(root, ".git"), "gitdir: "), ".git") // a worktree's is elsewhere
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(root, dir)
+	}
+	return after(filepath.Join(dir, "HEAD"), "ref: refs/heads/")
 }
 
 // refresh brings the footer up to date. Counting may take a moment in a long session, so it is done without the lock.

@@ -80,7 +80,7 @@ func (u *UI) progress(width, height int) (lines []string) {
 		lines = append([]string{""}, r.stream.Preview(width)...)
 	}
 	for _, c := range u.turn.calls {
-		lines = append(append(lines, ""), c.live(width)...)
+		lines = append(append(lines, ""), c.live(u.view())...)
 	}
 	for _, a := range u.tasks.activities {
 		if a.view != nil {
@@ -97,6 +97,9 @@ func (u *UI) status(width int) []string {
 		return nil
 	} else if doing == "" {
 		doing, since = u.tasks.activities[0].label, u.tasks.activities[0].since
+	}
+	if doing == "" {
+		return []string{style.Dim.Paint("esc stops")}
 	}
 	elapsed := time.Since(since)
 	detail := " " + elapsed.Truncate(time.Second).String()
@@ -150,6 +153,8 @@ func (u *UI) editorBox(width, height int) ([]string, *console.Point) {
 		title = "shell, not shown to the model"
 	case strings.HasPrefix(before, "!"):
 		title = "shell"
+	case u.editor.Empty() && len(u.queue()) > 0:
+		lines[0] = style.Dim.Paint("alt+up edits the queue")
 	case u.editor.Empty() && u.turn.running:
 		lines[0] = style.Dim.Paint("enter steers · alt+enter follows up")
 	}

@@ -96,8 +96,11 @@ func (u *UI) shortcut(key string, before keyPress) bool {
 	case "ctrl+o":
 		u.pager = &pager{blocks: u.transcript.blocks, mask: u.view().mask}
 	case "ctrl+t":
-		u.transcript.thinking = !u.transcript.thinking
-		u.add(noteBlock(map[bool]string{true: "Thinking is shown in full from now on.", false: "Thinking is folded from now on."}[u.transcript.thinking]))
+		how := "folded"
+		if u.transcript.thinking = !u.transcript.thinking; u.transcript.thinking {
+			how = "shown in full"
+		}
+		u.add(noteBlock("Thinking is " + how + " from now on."))
 	case "ctrl+l":
 		u.enqueue("", func(ctx context.Context) error { return u.chooseModel(ctx, "") })
 	case "ctrl+x":

@@ -69,11 +69,13 @@ func (l *list) view(width, height int) (lines []string) {
 		rows = max(height-1, 1)
 	}
 	top := min(max(l.selected-rows/2, 0), len(l.shown)-rows)
+	const steady = 50 // rows out of sight count too, so that the columns do not jump
 	labels, notes := 0, 0
-	for _, i := range l.shown[top : top+rows] {
+	for _, i := range l.shown[max(top-steady, 0):min(top+rows+steady, len(l.shown))] {
 		labels, notes = max(labels, style.Width(l.items[i].label)), max(notes, style.Width(l.items[i].note))
 	}
-	labels = min(labels, width-2-min(notes+2*min(notes, 1), width/3))
+	const name = 32 // a label this short is a name, and is not cut for a note
+	labels = min(labels, width-2, max(width-2-min(notes+2*min(notes, 1), width/3), name))
 	for row, i := range l.shown[top : top+rows] {
 		line := "  " + style.Pad(style.Fit(l.items[i].label, labels), labels)
 		if top+row == l.selected {

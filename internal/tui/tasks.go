@@ -83,7 +83,7 @@ func (u *UI) detach(run func() error) {
 	u.background.Go(func() { u.guarded(func() { u.report(run()) }) })
 }
 
-// Busy shows a label and, if it is set, a view, until done is called.
+// Busy shows a label with a clock, a view, or both, until done is called.
 func (u *UI) Busy(label string, view View) (done func()) {
 	a := &activity{label, time.Now(), view}
 	u.update(func() { u.tasks.activities = append(u.tasks.activities, a) })
@@ -198,7 +198,7 @@ func (u *UI) shell(ctx context.Context, typed string) error {
 		return nil
 	}
 	running := userCall(&llm.BashRun{Command: command, ExcludeFromContext: private})
-	defer u.Busy("Running", func(width, _ int) []string { return running.live(width) })()
+	defer u.Busy("Running", func(int, int) []string { return running.live(u.view()) })()
 	run, err := u.h.Bash(ctx, harness.UserCommand{Command: command, Private: private, OnOutput: func(chunk string) {
 		u.update(func() { running.addOutput(chunk) })
 	}})

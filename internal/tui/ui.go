@@ -64,6 +64,9 @@ type UI struct {
 
 // Open takes over a terminal. The caller must Close the UI.
 func Open(ctx context.Context, in, out *os.File) (*UI, error) {
+	if os.Getenv("TERM") == "dumb" {
+		return nil, fault.New(fault.Usage, "this terminal cannot move its cursor (TERM=dumb)").WithHint(`use another, or ask with pcop -p "PROMPT"`)
+	}
 	con, err := console.Open(in, out)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the terminal: %w", err)

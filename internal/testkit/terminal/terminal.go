@@ -207,6 +207,7 @@ func (t *Terminal) Restored() error {
 		{"bracketed paste", ansi.SetModeBracketedPaste, ansi.ResetModeBracketedPaste},
 		{"the hidden cursor", ansi.HideCursor, ansi.ShowCursor},
 		{"the alternate screen", ansi.SetModeAltScreenSaveCursor, ansi.ResetModeAltScreenSaveCursor},
+		{"unwrapped lines", ansi.ResetModeAutoWrap, ansi.SetModeAutoWrap},
 		{"Kitty's keys", "\x1b[>1u", "\x1b[<u"},
 		{"xterm's keys", "\x1b[>4;1m", "\x1b[>4m"},
 	} {

@@ -63,6 +63,8 @@ func (c *Console) Draw(f Frame) {
 		b.WriteString(line)
 		b.WriteString("\r\n")
 	}
+	// Terminals disagree on the width of some scripts and emoji, and a live line that wrapped could not be erased.
+	b.WriteString(ansi.ResetModeAutoWrap)
 	for i, line := range live {
 		if i > 0 {
 			b.WriteString("\r\n")
@@ -71,7 +73,7 @@ func (c *Console) Draw(f Frame) {
 			b.WriteString(ansi.EraseEntireLine + line)
 		}
 	}
-	b.WriteString("\r" + up(len(live)-1-at.Row))
+	b.WriteString(ansi.SetModeAutoWrap + "\r" + up(len(live)-1-at.Row))
 	if at.Col > 0 {
 		b.WriteString(ansi.CursorForward(at.Col))
 	}
@@ -99,7 +101,7 @@ func (s *screen) rowsAbove(width int) int {
 // Page fills the alternate screen with lines, until the next [Console.Draw].
 func (c *Console) Page(lines []string) {
 	var b strings.Builder
-	b.WriteString(ansi.SetModeSynchronizedOutput + ansi.HideCursor)
+	b.WriteString(ansi.SetModeSynchronizedOutput + ansi.HideCursor + ansi.ResetModeAutoWrap)
 	if !c.paging {
 		b.WriteString(ansi.SetModeAltScreenSaveCursor)
 	}
@@ -107,7 +109,7 @@ func (c *Console) Page(lines []string) {
 		b.WriteString(ansi.CursorPosition(1, i+1) + ansi.EraseEntireLine + style.Fit(line, c.Width))
 	}
 	c.paging = true
-	c.Send(b.String() + ansi.ResetModeSynchronizedOutput)
+	c.Send(b.String() + ansi.SetModeAutoWrap + ansi.ResetModeSynchronizedOutput)
 }
 
 func up(rows int) string {

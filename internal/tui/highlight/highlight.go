@@ -58,10 +58,7 @@ func (c *Code) token(line string, i int) (int, style.Style) {
 			return c.finish(s, rest, len(s.open))
 		}
 	}
-	n := 0
-	for n < len(rest) && isWordByte(rest[n]) {
-		n++
-	}
+	n := wordLength(rest)
 	word := rest[:n]
 	if c.syntax.anyCase {
 		word = strings.ToLower(word)
@@ -98,6 +95,22 @@ func (c *Code) finish(s *span, rest string, from int) (int, style.Style) {
 	}
 	c.inside = s
 	return len(rest), s.style
+}
+
+// Words splits a line into words, and the single characters between them.
+func Words(line string) (words []string) {
+	for line != "" {
+		n := max(wordLength(line), 1)
+		words, line = append(words, line[:n]), line[n:]
+	}
+	return words
+}
+
+func wordLength(s string) (n int) {
+	for n < len(s) && isWordByte(s[n]) {
+		n++
+	}
+	return n
 }
 
 func isWordByte(b byte) bool {

@@ -97,8 +97,10 @@ func (d document) list(list *ast.List, width int) (lines []string) {
 			mark = strconv.Itoa(number) + ". "
 			number++
 		}
-		if status, ok := extension.TaskStatusOf(item); ok {
-			mark += map[bool]string{true: "[x] ", false: "[ ] "}[status == extension.TaskStatusCompleted]
+		if status, ok := extension.TaskStatusOf(item); ok && status == extension.TaskStatusCompleted {
+			mark += "[x] "
+		} else if ok {
+			mark += "[ ] "
 		}
 		body := d.blocks(item, width-style.Width(mark), list.IsTight)
 		if len(body) == 0 {

@@ -22,6 +22,7 @@ const (
 	Dim       Style = "\x1b[2m"
 	Italic    Style = "\x1b[3m"
 	Underline Style = "\x1b[4m"
+	Reverse   Style = "\x1b[7m"
 	Strike    Style = "\x1b[9m"
 	Red       Style = "\x1b[31m"
 	Green     Style = "\x1b[32m"
