@@ -74,6 +74,11 @@ func (a *app) pipeline(ctx context.Context, opts *pipelineOptions, args []string
 	if opts.print {
 		return a.printText(file.Text)
 	}
+	given := job.Spec{Work: job.Work{Loop: &job.Loop{}, Burst: &job.Burst{}}}
+	opts.apply(&given)
+	if err := file.Permit(given); err != nil {
+		return err
+	}
 	input, err := a.joinWords(ctx, args[1:])
 	if err != nil {
 		return err

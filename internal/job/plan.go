@@ -107,8 +107,8 @@ func (j *Job) planStep(ctx context.Context, step Step) error {
 		return err
 	}
 	if work.Burst != nil && work.Burst.Summary != "" {
-		if info, err := os.Stat(j.abs(work.Burst.Summary)); err == nil && !info.Mode().IsRegular() {
-			return usage("--summary "+work.Burst.Summary+" is a folder or a device", "name a Markdown file")
+		if err := j.checkSummary(work.Burst.Summary); err != nil {
+			return err
 		}
 	}
 	for _, command := range append(slices.Clip(work.Checks), work.Command) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"pcop/internal/guard"
 	"pcop/internal/paths"
 	"pcop/internal/text"
 )
@@ -47,6 +48,17 @@ func (t *task) writeStallReport(failure *setback) (string, error) {
 		_, err = file.WriteString(j.project.Secrets.Mask(page.String()))
 		return filepath.Join(paths.Workspace, "errors", name), cmp.Or(err, file.Close())
 	}
+}
+
+// checkSummary refuses a name that the summary must not replace.
+func (j *Job) checkSummary(name string) error {
+	if info, err := os.Stat(j.abs(name)); err == nil && !info.Mode().IsRegular() {
+		return usage("--summary "+name+" is a folder or a device", "name a Markdown file")
+	}
+	if j.project.Guard.File(guard.Write, j.abs(name), guard.Caller{}).Level != guard.Allow {
+		return usage("--summary "+name+" is a file that the firewall guards", "name another")
+	}
+	return nil
 }
 
 // writeSummary writes a burst's items to a Markdown file, failures first.

@@ -28,6 +28,7 @@ import (
 	"pcop/internal/fault"
 	"pcop/internal/job"
 	"pcop/internal/paths"
+	"pcop/internal/sandbox"
 	"pcop/internal/text"
 )
 
@@ -43,6 +44,7 @@ var builtin embed.FS
 type File struct {
 	source
 	definition
+	named bool // it is built in, or the user's own
 }
 
 // A source is a pipeline as it was written.
@@ -62,7 +64,16 @@ type call struct {
 // Load returns the pipeline that a name or a path stands for. A name is one of
 // the user's own pipelines, or else a built-in; a project cannot replace either.
 func Load(name string, dirs paths.Dirs) (*File, error) {
-	path, names := name, Names(dirs)
+	names := Names(dirs)
+	file, err := load(name, names, dirs)
+	if err == nil {
+		file.named = slices.Contains(names, name)
+	}
+	return file, err
+}
+
+func load(name string, names []string, dirs paths.Dirs) (*File, error) {
+	path := name
 	if slices.Contains(names, name) {
 		path = filepath.Join(userDir(dirs), name+extension)
 		if _, err := os.Stat(path); err != nil {
@@ -107,6 +118,25 @@ func (f *File) Name() string {
 
 // Description returns what the pipeline says that it does.
 func (f *File) Description() string { return f.description.text }
+
+// Permit refuses a file that would loosen what confines commands, unless the
+// user's flags settle that. A project's file may be anyone's work, or a model's.
+func (f *File) Permit(flags job.Spec) error {
+	var key, flag string
+	switch {
+	case f.named:
+		return nil
+	case f.limits.Yolo && !flags.Yolo:
+		key, flag = "yolo", "--yolo"
+	case f.limits.Sandbox == sandbox.Off && flags.Sandbox == "":
+		key, flag = "sandbox: off", "--sandbox off"
+	case len(f.allowWrite) > 0 && len(flags.AllowWrite) == 0:
+		key, flag = "allow_write", "--allow-write PATH"
+	default:
+		return nil
+	}
+	return fault.New(fault.Usage, "%s has `%s`, which only you can grant", f.Path, key).WithHint("if you want that, give %s", flag)
+}
 
 // Spec returns a job that runs the pipeline on an input, with values for its variables.
 func (f *File) Spec(input string, vars map[string]string) job.Spec {
