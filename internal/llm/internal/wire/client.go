@@ -13,9 +13,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/net/http/httpproxy"
 
 	"pcop/internal/llm"
 )
@@ -54,8 +57,10 @@ const (
 // transport is shared so that connections are too. It is not an http.Client,
 // which would follow a redirect and take the key to another host.
 var transport = sync.OnceValue(func() http.RoundTripper {
+	// Not http.ProxyFromEnvironment: a library calls that at init, which fixes it before the httpProxy setting is read.
+	proxy := httpproxy.FromEnvironment().ProxyFunc()
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+		Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 30 * time.Second,
 		ForceAttemptHTTP2:   true,
