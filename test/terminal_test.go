@@ -429,9 +429,12 @@ func TestTerminalEditing(t *testing.T) {
 func TestTerminalSettings(t *testing.T) {
 	const settings = "~/.pi/agent/settings.json"
 	s := newSeat(t, echoing)
-	s.Write(settings, "\ufeff{\n  // mine\n  \"quietStartup\": true\n}\n")
+	s.Write(settings, "\ufeff{\n  // mine\n  \"externalEditor\": \"echo mine >\",\n  \"doubleEscapeAction\": \"fork\"\n}\n")
 	s.open()
-	s.press("\x0c", "ctrl+s")
+	s.press("\x07", "❯ mine")
+	s.say("", "Heard mine.")
+	s.press(keyEscape+keyEscape, "Fork before")
+	s.press(keyEscape+"\x0c", "ctrl+s")
 	s.press("haiku-5-5\x13", "Saved as the default")
 	s.press("/thinking\r", "› medium")
 	s.press(keyDown+"\x13", "Thinking is high")

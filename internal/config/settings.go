@@ -33,6 +33,8 @@ type Settings struct {
 	EnableSkillCommands  bool                    `json:"enableSkillCommands"`
 	HTTPIdleTimeoutMS    any                     `json:"httpIdleTimeoutMs"` // a number, or "disabled"
 	HTTPProxy            string                  `json:"httpProxy"`         // counts only in the user's file
+	ExternalEditor       string                  `json:"externalEditor"`
+	DoubleEscapeAction   string                  `json:"doubleEscapeAction"`
 
 	Images struct {
 		Block bool `json:"blockImages"`
@@ -123,6 +125,7 @@ func (s *Settings) validate() error {
 	modes := []string{"all", "one-at-a-time"}
 	err := cmp.Or(
 		oneOf("defaultProjectTrust", s.DefaultProjectTrust, []string{"ask", "always", "never"}),
+		oneOf("doubleEscapeAction", s.DoubleEscapeAction, []string{"tree", "fork", "none"}),
 		oneOf("steeringMode", s.SteeringMode, modes), oneOf("followUpMode", s.FollowUpMode, modes),
 		oneOf("defaultThinkingLevel", s.DefaultThinkingLevel, llm.ThinkingLevels))
 	for _, model := range slices.Sorted(maps.Keys(s.ModelThinkingLevels)) {

@@ -88,7 +88,7 @@ func (u *UI) pressInDialog(key console.Key) {
 	case (key.Name == "enter" || d.save) && (!isList || len(d.shown) > 0):
 		answer(true)
 	case isList && d.move(key.Name), d.input == nil:
-	case d.multiline && key.Name == "ctrl+g":
+	case d.multiline && key.Name == "ctrl+g" && u.h != nil:
 		u.editOutside(d.input)
 	case d.multiline:
 		d.input.Press(key)

@@ -137,7 +137,9 @@ func (u *UI) escape(before keyPress) {
 	case u.working() || u.tasks.running || u.h.Busy():
 		u.interrupt()
 	case before.was("esc") && u.editor.Empty():
-		u.submit("/tree", "")
+		if action := cmp.Or(u.h.Project.Settings.DoubleEscapeAction, "tree"); action != "none" {
+			u.submit("/"+action, "")
+		}
 	default:
 		u.lastKey = keyPress{"esc", time.Now()}
 	}
@@ -160,9 +162,10 @@ func (u *UI) cancel(before keyPress) {
 // editOutside lends the terminal to the user's editor. It gives up the lock meanwhile, so that the agent works on.
 func (u *UI) editOutside(e *editor.Editor) {
 	draft := e.Text()
+	program := cmp.Or(u.h.Project.Settings.ExternalEditor, os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
 	u.con.Release()
 	u.mu.Unlock()
-	edited, err := runEditor(u.ctx, draft)
+	edited, err := runEditor(u.ctx, program, draft)
 	u.mu.Lock()
 	if !u.closed {
 		u.must(u.con.Take())
@@ -174,7 +177,7 @@ func (u *UI) editOutside(e *editor.Editor) {
 	e.Set(edited)
 }
 
-func runEditor(ctx context.Context, draft string) (string, error) {
+func runEditor(ctx context.Context, program, draft string) (string, error) {
 	const maxDraft = 64 << 20
 	f, err := os.CreateTemp("", "pcop-*.md")
 	if err != nil {
@@ -185,7 +188,6 @@ func runEditor(ctx context.Context, draft string) (string, error) {
 	if err := errors.Join(err, f.Close()); err != nil {
 		return "", err
 	}
-	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
 	cmd := exec.CommandContext(ctx, "sh", "-c", "exec "+program+` "$1"`, "sh", f.Name())
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // lets it restore the screen
