@@ -79,6 +79,18 @@ func TestNoFormatRunsACutOffCall(t *testing.T) {
 	})
 }
 
+func TestEachFormatAsksAgainForACutOffReply(t *testing.T) {
+	inEachFormat(t, []string{
+		`{"stop": "length", "tool": "bash", "args": {"command": "touch half"}}`,
+		`{"result": "smaller pieces", "stop": "length", "text": "The start of"}`,
+		`{"when": "shorter", "text": "Whole."}`,
+	}, func(t *testing.T, user *testkit.User, _ *modelserver.Server, format modelserver.Format) {
+		if out := user.Run("pcop", "-p", "-m", format.Model(), "Go"); out.Stdout != "Whole.\n" {
+			t.Errorf("printed %q", out.Stdout)
+		}
+	})
+}
+
 func TestNoFormatRunsBrokenArguments(t *testing.T) {
 	inEachFormat(t, []string{
 		`{"tool": "bash", "args": "{\"command\": \"touch broken"}`,

@@ -11,8 +11,12 @@ import (
 // ErrCutOff is in the chain of Run's error when the model ran out of room for its reply.
 var ErrCutOff = errors.New("the reply was cut off at the output limit")
 
-// maxCutOffs is how many replies in a row may be cut off in the middle of a call.
-const maxCutOffs = 3
+const (
+	// maxCutOffs is how many replies in a row may be cut off.
+	maxCutOffs = 3
+	// cutOffNote answers a cut-off reply that has no call to answer. Some providers drop a call that is not whole.
+	cutOffNote = "Your reply hit the output limit and does not count; a tool call in it was lost. Give it again, shorter, or do the work in smaller pieces."
+)
 
 // A run is the state of one call to [Agent.Run].
 type run struct {
@@ -93,6 +97,10 @@ func (r *run) takeTurn(ctx context.Context) (more bool, err error) {
 	if calls := reply.ToolCalls(); err == nil && len(calls) > 0 {
 		end.ToolResults, more = r.runBatch(ctx, calls, r.cutOffs > 0)
 		more = more && r.cutOffs < maxCutOffs
+	} else if more = err == nil && 0 < r.cutOffs && r.cutOffs < maxCutOffs; more {
+		note := llm.NewMessage(llm.RoleCustom, llm.Text(cutOffNote))
+		note.CustomType = "pcop-cut-off"
+		r.say(ctx, note)
 	}
 	r.emit(ctx, end)
 	return more || end.Continue, err

@@ -115,6 +115,7 @@ func TestEachServerGetsItsOwnFields(t *testing.T) {
 		{"acme", ``, "high", `{"max_tokens":32000,"reasoning_effort":"high"}`},
 		{"acme", ``, "off", `{"max_tokens":32000}`},
 		{"openai", ``, "low", `{"max_completion_tokens":32000,"reasoning_effort":"low"}`},
+		{"mistral", ``, "high", `{"max_tokens":32000,"reasoning_effort":"high"}`},
 		{"xai", ``, "low", `{"max_tokens":32000}`},
 		{"openrouter", ``, "low", `{"max_tokens":32000,"reasoning":{"effort":"low"}}`},
 		{"deepseek", ``, "high", `{"max_tokens":32000,"reasoning_effort":"high","thinking":{"type":"enabled"}}`},
@@ -138,6 +139,7 @@ func TestUsage(t *testing.T) {
 		{"openai", counts + `,"total_tokens":1120,"completion_tokens_details":{"reasoning_tokens":10}`, "1100/0/0/20 $0.001300"},
 		{"xai", counts + `,"total_tokens":1130,"completion_tokens_details":{"reasoning_tokens":10}`, "1100/0/0/30 $0.001400"},
 		{"openrouter", counts + `,"cost":0.5,"cost_details":{"upstream_inference_cost":0.25}`, "1100/0/0/20 $0.500000"},
+		{"openrouter", counts + `,"cost":0,"is_byok":true,"cost_details":{"upstream_inference_cost":null,"upstream_inference_prompt_cost":1,"upstream_inference_completions_cost":2}`, "1100/0/0/20 $3.000000"},
 		{"openrouter", counts + `,"cost":0.5,"is_byok":true,"cost_details":{"upstream_inference_cost":0.25}`, "1100/0/0/20 $0.750000"},
 	} {
 		stream := strings.Replace(oneCall, "[DONE]", `{"choices":[],"usage":{`+c.usage+`}}`, 1)
@@ -158,6 +160,12 @@ func TestEndings(t *testing.T) {
 		}
 	}
 	wiretest.Cuts(t, chat.New(), llm.APIChat, rich, `"stop"`)
+}
+
+func TestGeminisSignatureGoesBackOnItsCall(t *testing.T) {
+	const extra = `{"google":{"thought_signature":"AAAA"}}`
+	stream := wiretest.Events(`{"choices":[{"delta":{"tool_calls":[{"id":"c","function":{"name":"ls"},"extra_content":` + extra + `}]},"finish_reason":"stop"}]}`)
+	replay(t, request("gateway"), stream, llm.Text("ok")).Sent(t, "messages.1.tool_calls.0.extra_content", extra)
 }
 
 func FuzzStream(f *testing.F) { wiretest.Fuzz(f, chat.New(), llm.APIChat, rich) }

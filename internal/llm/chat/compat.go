@@ -54,7 +54,7 @@ func compatOf(model *llm.Model) (compat, error) {
 		c.ThinkingFormat, c.ReasoningContent = "deepseek", true
 	case is("mistral", "mistral.ai"):
 		// It sends usage unasked.
-		c.mistral, c.StreamUsage, c.Effort, c.ResultName, c.AssistantAfterResult = true, false, false, true, true
+		c.mistral, c.StreamUsage, c.ResultName, c.AssistantAfterResult = true, false, true, true
 	case is("xai", "api.x.ai"), is("moonshotai", "api.moonshot."), is("nvidia", "integrate.api.nvidia.com"):
 		c.Effort = false
 	case is("zai", "api.z.ai"):

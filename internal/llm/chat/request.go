@@ -3,6 +3,7 @@
 //
 // As in Pi, a thinking block's Signature is the name of the field that the
 // reasoning came in, or else OpenRouter's reasoning_details, a JSON list.
+// A call's Signature is its extra_content, in which Gemini signs it.
 package chat
 
 import (
@@ -50,6 +51,7 @@ type call struct {
 		Name      string `json:"name"`
 		Arguments string `json:"arguments"`
 	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content,omitempty"`
 }
 
 type tool struct {
@@ -188,6 +190,9 @@ func (c *compat) reply(m *llm.Message) message {
 		case b.Type == llm.BlockToolCall:
 			call := call{ID: c.id(b.ID), Type: "function"}
 			call.Function.Name, call.Function.Arguments = b.Name, string(b.Object())
+			if isExtra(b.Signature) {
+				call.Extra = json.RawMessage(b.Signature)
+			}
 			out.ToolCalls = append(out.ToolCalls, call)
 		case b.Type == llm.BlockThinking && c.ThinkingAsText:
 			text = strings.TrimSpace(b.Text + "\n\n" + text)
@@ -199,6 +204,11 @@ func (c *compat) reply(m *llm.Message) message {
 		out.Content = text
 	}
 	return out
+}
+
+// isExtra tells a call's extra_content from the other signatures that Pi's sessions hold.
+func isExtra(s string) bool {
+	return strings.Contains(s, `"thought_signature"`) && json.Valid([]byte(s))
 }
 
 // setReasoning sends thinking back the way that it came.

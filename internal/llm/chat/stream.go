@@ -65,6 +65,7 @@ type fragment struct {
 		Name      string `json:"name"`
 		Arguments any    `json:"arguments"` // a string, or the object itself
 	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content"`
 }
 
 type usage struct {
@@ -84,7 +85,9 @@ type usage struct {
 	Cost        any  `json:"cost"` // dollars at OpenRouter, other shapes elsewhere
 	OwnKey      bool `json:"is_byok"`
 	CostDetails struct {
-		Upstream float64 `json:"upstream_inference_cost"`
+		Upstream   float64 `json:"upstream_inference_cost"` // null where only its two parts are given
+		Prompt     float64 `json:"upstream_inference_prompt_cost"`
+		Completion float64 `json:"upstream_inference_completions_cost"`
 	} `json:"cost_details"`
 }
 
@@ -176,6 +179,9 @@ func (d *decoder) fragment(f *fragment) {
 		d.calls = append(d.calls, openCall{part: part, index: *cmp.Or(f.Index, new(0)), id: f.ID})
 	}
 	part.Name = cmp.Or(part.Name, f.Function.Name)
+	if isExtra(string(f.Extra)) {
+		part.Signature = string(f.Extra)
+	}
 	switch arguments := f.Function.Arguments.(type) {
 	case nil:
 	case string:
@@ -229,10 +235,10 @@ func (d *decoder) setUsage(u *usage) {
 	if u.Total == u.Prompt+u.Completion+counts.Reasoning {
 		counts.Output += counts.Reasoning // xAI counts reasoning beside the completion
 	}
-	if cost, ok := u.Cost.(float64); ok && d.compat.openRouter {
+	if cost, ok := u.Cost.(float64); ok && cost >= 0 && d.compat.openRouter {
 		counts.Billed, counts.Cost.Total = true, cost
-		if u.OwnKey {
-			counts.Cost.Total += u.CostDetails.Upstream
+		if c := u.CostDetails; u.OwnKey {
+			counts.Cost.Total += cmp.Or(c.Upstream, c.Prompt+c.Completion)
 		}
 	}
 	d.reply.SetUsage(counts)

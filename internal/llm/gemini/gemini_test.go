@@ -95,6 +95,17 @@ func TestEndings(t *testing.T) {
 	wiretest.Cuts(t, gemini.New(), llm.APIGemini, rich, "STOP")
 }
 
+func TestACallThatTheOutputLimitBrokeIsACutOffReply(t *testing.T) {
+	for reason, limit := range map[string]int{"MALFORMED_FUNCTION_CALL": 4096, "MAX_TOKENS": 0} {
+		req := wiretest.Request(llm.APIGemini)
+		req.MaxTokens = limit
+		stream := wiretest.Events(`{"candidates":[{"finishReason":"` + reason + `"}],"usageMetadata":{"promptTokenCount":9}}`)
+		if got := wiretest.Play(t, gemini.New(), req, stream).Outcome(); got != "length" {
+			t.Errorf("%s gave %s", reason, got)
+		}
+	}
+}
+
 func FuzzStream(f *testing.F) { wiretest.Fuzz(f, gemini.New(), llm.APIGemini, rich) }
 
 func Benchmark(b *testing.B) {

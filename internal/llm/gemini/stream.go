@@ -11,9 +11,12 @@ type decoder struct {
 	reply  *wire.Reply
 	open   *wire.Part // the text or thinking that the next part may continue
 	detail string     // of the finish reason
+	req    *llm.Request
 }
 
-func newDecoder(_ *llm.Request, reply *wire.Reply) wire.Decoder { return &decoder{reply: reply} }
+func newDecoder(req *llm.Request, reply *wire.Reply) wire.Decoder {
+	return &decoder{reply: reply, req: req}
+}
 
 type event struct {
 	Candidates []struct {
@@ -102,7 +105,11 @@ func (d *decoder) part(p part) {
 }
 
 func (d *decoder) End() error {
-	switch reason := d.reply.Message.RawStopReason; reason {
+	reason := d.reply.Message.RawStopReason
+	if reason == "MALFORMED_FUNCTION_CALL" && d.mayBeCutOff() {
+		reason = "MAX_TOKENS"
+	}
+	switch reason {
 	case "":
 	case "STOP":
 		d.reply.Stop(llm.StopEnd)
@@ -114,4 +121,11 @@ func (d *decoder) End() error {
 		return wire.Stopped(llm.KindRefused, reason, d.detail)
 	}
 	return nil
+}
+
+// mayBeCutOff reports whether the output limit is the likely cause of a broken
+// call. The API often leaves such a call out of the usage, so a lowered limit is enough.
+func (d *decoder) mayBeCutOff() bool {
+	limit := d.req.MaxTokens
+	return limit > 0 && (limit < d.req.Model.MaxTokens || d.reply.Message.Usage.Output >= limit*9/10)
 }

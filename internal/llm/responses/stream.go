@@ -182,7 +182,7 @@ func (d *decoder) setUsage(r *finalResponse) {
 		Output: r.Usage.Output, Reasoning: r.Usage.OutputDetails.Reasoning,
 	})
 	// An account can make a tier its default, so one may apply unasked.
-	factor, usage := map[string]float64{"flex": 0.5, "priority": 2}[r.Tier], &d.reply.Message.Usage
+	factor, usage := map[string]float64{"flex": 0.5, "priority": 2, "fast": 2}[r.Tier], &d.reply.Message.Usage
 	if c := usage.Cost; factor != 0 && c.Total > 0 {
 		usage.Billed = true
 		usage.Cost = llm.Cost{

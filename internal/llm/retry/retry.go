@@ -177,7 +177,7 @@ func (t *tally) next(err error, policy Policy) (time.Duration, bool) {
 
 	delay := e.RetryAfter
 	if delay == 0 {
-		backoff := min(policy.Base<<min(t.strikes-1, 16), maxBackoff)
+		backoff := min(min(max(policy.Base, 0), maxBackoff)<<min(t.strikes-1, 16), maxBackoff)
 		delay = backoff - rand.N(backoff/4+1)
 	}
 	if time.Now().Add(delay).Before(t.patience) {

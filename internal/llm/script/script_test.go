@@ -200,3 +200,12 @@ func TestCancellingEndsAWait(t *testing.T) {
 		})
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add(`{"match": "(?P<a>.)", "text": "{{a}} {{1}}", "loop": true}` + "\n" + `{"tool": "t", "args": "{", "repeat": 2, "stop": "length"}` + "\n" + `{"error": "cut", "times": 2}`)
+	f.Fuzz(func(t *testing.T, src string) {
+		if _, err := script.Parse("s.jsonl", src); err != nil && (fault.ReasonOf(err) != fault.Usage || !strings.HasPrefix(err.Error(), "s.jsonl:")) {
+			t.Error(err)
+		}
+	})
+}

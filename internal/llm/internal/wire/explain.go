@@ -46,15 +46,14 @@ func unreachable(host string, err error) error {
 }
 
 // silentOverflow returns an error for a reply that came although the
-// conversation did not fit, and so cannot be trusted.
+// conversation did not fit, and so cannot be trusted. A count above the window
+// is no sign of that: it shows that the window is larger than was assumed.
 func silentOverflow(req *llm.Request, reply *llm.Message) error {
 	model, read := req.Model, reply.Usage.Prompt()
 	e := &llm.Error{Kind: llm.KindOverflow}
 	switch {
-	case model.ContextWindow > 0 && read > model.ContextWindow:
-		e.Message = fmt.Sprintf("the conversation has %d tokens, over the window of %d", read, model.ContextWindow)
-		e.Advice = "start a new conversation or, if the model's window is larger, set its contextWindow in models.json"
-	case reply.StopReason == llm.StopLength && reply.Usage.Output == 0 && len(reply.Content) == 0:
+	// Gemini refuses a prompt that is too long, and reports no output for a call that it cut off.
+	case reply.StopReason == llm.StopLength && reply.Usage.Output == 0 && len(reply.Content) == 0 && model.API != llm.APIGemini:
 		e.Message = "the conversation left no room for a reply"
 	case IsOllama(model) && read > 0 && droppedMessages(req, read):
 		e.Message = fmt.Sprintf("Ollama read only %d tokens and dropped the rest of the conversation", read)

@@ -62,9 +62,12 @@ func (f *failure) labelled(labels ...string) bool {
 	return slices.ContainsFunc(labels, func(l string) bool { return slices.Contains(f.labels, l) })
 }
 
-func (f *failure) says(phrases ...string) bool {
-	message := strings.ToLower(f.message)
-	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(message, p) })
+func (f *failure) labelHolds(words ...string) bool { return holds(strings.Join(f.labels, " "), words) }
+
+func (f *failure) says(phrases ...string) bool { return holds(strings.ToLower(f.message), phrases) }
+
+func holds(s string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(p string) bool { return strings.Contains(s, p) })
 }
 
 // kind goes by structured fields first. Rate limits come before overflow,
@@ -80,7 +83,7 @@ func (f *failure) kind() llm.Kind {
 		return llm.KindRateLimit
 	case f.overflowed():
 		return llm.KindOverflow
-	case f.labelled("content_filter", "content_policy_violation", "invalid_prompt"), f.object.Get("metadata.reasons").Exists():
+	case f.labelled("content_filter", "invalid_prompt"), f.labelHolds("_policy"), f.object.Get("metadata.reasons").Exists():
 		return llm.KindRefused
 	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden,
 		f.labelled("authentication_error", "permission_error", "invalid_api_key", "api_key_invalid"),
@@ -88,7 +91,7 @@ func (f *failure) kind() llm.Kind {
 		return llm.KindAuth
 	case f.header.Get("X-Should-Retry") == "true", f.status == http.StatusRequestTimeout, f.status >= 500,
 		f.labelled("tool_use_failed"), // Groq's word for a call that it could not parse
-		f.status == 0 && !f.labelled("invalid_request_error", "not_found_error", "invalid_argument"):
+		f.status == 0 && !f.labelHolds("invalid_", "not_found", "image", "data_residency"):
 		return llm.KindTransient
 	}
 	return llm.KindInvalid
@@ -105,7 +108,7 @@ func (f *failure) outOfQuota() bool {
 		f.status == http.StatusTooManyRequests && f.says("limit: 0,") ||
 		f.status == http.StatusBadRequest && f.says("usage limits", "credit balance") ||
 		f.labelled("insufficient_quota", "billing_error", "credit_balance_exhausted", "enforced_spend_limit_reached", "organization_usage_limit_exceeded") ||
-		slices.ContainsFunc(f.labels, func(l string) bool { return strings.HasSuffix(l, "spend_limit_exceeded") })
+		f.labelHolds("spend_limit_exceeded")
 }
 
 func (f *failure) overflowed() bool {
@@ -113,7 +116,8 @@ func (f *failure) overflowed() bool {
 		f.says("input token count") && f.says("exceeds the maximum") ||
 		f.says("prompt is too long", "prompt too long", "exceeds the context window", "maximum context length",
 			"maximum allowed input length", "maximum prompt length", "exceeds the available context size",
-			"reduce the length of the messages", "no user query found")
+			"reduce the length of the messages", "no user query found", "exceed context limit", "longer than the model's context length",
+			"greater than the context length", "context window exceed", "exceeded model token limit", "range of input length should be")
 }
 
 // aboutSignature reports whether the server refused thinking that was sent back to it.

@@ -20,6 +20,7 @@ import (
 	"pcop/internal/llm"
 	"pcop/internal/llm/chat"
 	"pcop/internal/llm/internal/wiretest"
+	"pcop/internal/llm/relayed"
 )
 
 const (
@@ -69,6 +70,11 @@ func TestErrorsAreJudgedByWhatToDo(t *testing.T) {
 		{400, `{"object":"error","message":"This model's maximum context length is 9"}`, nil, llm.KindOverflow, 0},
 		{400, `{"error":{"type":"exceed_context_size_error"}}`, nil, llm.KindOverflow, 0},
 		{500, `{"error":"no user query found in messages"}`, nil, llm.KindOverflow, 0},
+		{400, `{"error":{"message":"The input (9 tokens) is longer than the model's context length (8 tokens)."}}`, nil, llm.KindOverflow, 0},
+		{400, `{"error":"The number of tokens to keep is greater than the context length"}`, nil, llm.KindOverflow, 0},
+		{200, wiretest.Events(`{"error":{"code":"server_error"}}`), nil, llm.KindTransient, 0},
+		{200, wiretest.Events(`{"error":{"code":"bio_policy"}}`), nil, llm.KindRefused, 0},
+		{200, wiretest.Events(`{"error":{"code":"image_too_large"}}`), nil, llm.KindInvalid, 0},
 		{413, ``, nil, llm.KindOverflow, 0},
 		{400, `{"error":{"message":"x","details":[{"reason":"API_KEY_INVALID"}]}}`, nil, llm.KindAuth, 0},
 		{401, `{"error":{"message":"bad key dummy-key-0123456789 \u001b[2J"}}`, nil, llm.KindAuth, 0},
@@ -184,7 +190,7 @@ func TestSilentOverflow(t *testing.T) {
 		events   []string
 		want     string
 	}{
-		{"acme", []string{hello, stop, `{"usage":{"prompt_tokens":1000001}}`}, "overflow"},
+		{"acme", []string{hello, stop, `{"usage":{"prompt_tokens":1000001}}`}, "stop"},
 		{"acme", []string{cut}, "overflow"},
 		{"acme", []string{cut, `{"usage":{"completion_tokens":9}}`}, "length"},
 		{"acme", []string{hello, stop, `{"usage":{"prompt_tokens":4000}}`}, "stop"},
@@ -264,4 +270,15 @@ func TestBadSettingsAreNamed(t *testing.T) {
 			t.Errorf("%s: %v", want, x.Err)
 		}
 	}
+}
+
+func FuzzFailure(f *testing.F) {
+	f.Add(uint8(29), `[{"error":{"code":429,"details":[{"violations":[{"quotaId":"PerDay"}]},{"retryDelay":"1e99s"}]}}]`, "NaN")
+	f.Fuzz(func(t *testing.T, status uint8, body, retryAfter string) {
+		req := wiretest.Request(llm.APIChat)
+		_, e := send(t.Context(), req, 400+int(status), body, "Retry-After", retryAfter)
+		if e == nil || e.RetryAfter < 0 || e.Advice == "" || strings.Contains(e.Message, "\x1b") || llm.KindOf(relayed.Error(req.Model, body)) == "" {
+			t.Errorf("got %+v", e)
+		}
+	})
 }
