@@ -33,9 +33,9 @@ type Account struct {
 	pages    map[string]*page
 	presence *flock.Flock
 	lastID   int
-	open     holds
 	spent    Total              // by this job
 	byDay    map[string]float64 // by all jobs
+	rates    map[string]float64 // by model, the most that a token was seen to cost
 	settled  chan struct{}      // closed and replaced when this process settles a request
 }
 
@@ -43,7 +43,7 @@ type Account struct {
 func (l Ledger) Account(terms Terms) *Account {
 	return &Account{
 		ledger: l, terms: terms, process: rand.Text()[:12],
-		pages: map[string]*page{}, open: holds{}, byDay: map[string]float64{}, settled: make(chan struct{}),
+		pages: map[string]*page{}, rates: map[string]float64{}, byDay: map[string]float64{}, settled: make(chan struct{}),
 	}
 }
 
@@ -99,9 +99,9 @@ func (a *Account) upToDate(today string, thorough bool, fn func(*page) error) er
 		}
 		return p.locked(func() error {
 			if thorough || p.read == 0 {
-				err = a.ledger.catchUp(p, day, a.open, a.count)
+				err = a.ledger.catchUp(p, a.count)
 			} else {
-				err = p.readOn(func(row *Row) { a.open.apply(row); a.count(row) })
+				err = p.readOn(a.count)
 			}
 			if err != nil {
 				return err
@@ -160,6 +160,9 @@ func (a *Account) owns(row *Row) bool {
 func (a *Account) count(row *Row) {
 	if a.owns(row) {
 		a.spent.add(row)
+	}
+	if !row.Estimated && row.Sum() > 0 {
+		a.rates[row.Model] = max(a.rates[row.Model], row.CostUSD/float64(row.Sum()))
 	}
 	if row.Job != "" {
 		a.byDay[Day(row.Time)] += row.CostUSD

@@ -29,24 +29,36 @@ func (l Ledger) presence(process string) *flock.Flock {
 	return flock.New(filepath.Join(string(l), filepath.Base(process)+".lock"))
 }
 
-// settleDead charges a day's reservations of dead processes in full, as the
-// provider may have answered them. The page must be locked and read to its end.
-func (l Ledger) settleDead(p *page, day string, open holds) error {
+// alive reports whether a process may still settle its reservations.
+func (l Ledger) alive(process string) (bool, error) {
+	lock := l.presence(process)
+	free, err := lock.TryRLock()
+	if free {
+		err = leave(lock)
+	}
+	return !free, err
+}
+
+func leave(lock *flock.Flock) error {
+	if err := os.Remove(lock.Path()); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return errors.Join(err, lock.Close())
+	}
+	return lock.Close()
+}
+
+// catchUp reads a locked page to its end. It charges the reservations of dead
+// processes in full, as the provider may have answered them.
+func (l Ledger) catchUp(p *page, fn func(*Row)) error {
+	err := p.readOn(fn)
+	if err != nil {
+		return err
+	}
 	alive := map[string]bool{}
-	for _, held := range open {
-		if Day(held.Time) != day {
-			continue
-		}
+	for _, held := range p.holds {
 		if _, asked := alive[held.Process]; !asked {
-			lock := l.presence(held.Process)
-			free, err := lock.TryRLock()
-			if free {
-				err = leave(lock)
-			}
-			if err != nil {
+			if alive[held.Process], err = l.alive(held.Process); err != nil {
 				return err
 			}
-			alive[held.Process] = !free
 		}
 		if alive[held.Process] {
 			continue
@@ -58,24 +70,5 @@ func (l Ledger) settleDead(p *page, day string, open holds) error {
 			return err
 		}
 	}
-	return nil
-}
-
-func leave(lock *flock.Flock) error {
-	if err := os.Remove(lock.Path()); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return errors.Join(err, lock.Close())
-	}
-	return lock.Close()
-}
-
-// catchUp reads a locked page to its end, settling what dead processes left in it.
-func (l Ledger) catchUp(p *page, day string, open holds, fn func(*Row)) error {
-	apply := func(row *Row) { open.apply(row); fn(row) }
-	if err := p.readOn(apply); err != nil {
-		return err
-	}
-	if err := l.settleDead(p, day, open); err != nil {
-		return err
-	}
-	return p.readOn(apply)
+	return p.readOn(fn)
 }

@@ -94,8 +94,9 @@ func (l Ledger) days(first, last string) ([]string, error) {
 
 // A page is one day's open file, and how far it has been read.
 type page struct {
-	file *os.File
-	read int64
+	file  *os.File
+	read  int64
+	holds holds // in what has been read
 }
 
 func (l Ledger) open(day string) (*page, error) {
@@ -106,7 +107,7 @@ func (l Ledger) open(day string) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &page{file: f}, nil
+	return &page{file: f, holds: holds{}}, nil
 }
 
 // locked runs fn while no other process reads or writes the page.
@@ -140,6 +141,7 @@ func (p *page) readOn(fn func(*Row)) error {
 		if row.Version > Version {
 			return fault.New(fault.Usage, "%s was written by a newer pcop", p.file.Name()).WithHint("upgrade pcop")
 		}
+		p.holds.apply(&row)
 		fn(&row)
 	}
 }

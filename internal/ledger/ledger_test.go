@@ -175,3 +175,57 @@ func TestAnUnpricedModelIsCappedInTokens(t *testing.T) {
 		t.Errorf("got %+v and %v", got, err)
 	}
 }
+
+func TestABudgetBindsAModelThatHasBillsAndNoPrice(t *testing.T) {
+	m, req := meter(t, Terms{JobUSD: 5}, nil, func(context.Context, *llm.Request, func(llm.Delta)) (*llm.Message, error) {
+		return &llm.Message{Usage: llm.Usage{Input: 1, Output: 9_999, Billed: true, Cost: llm.Cost{Total: 0.5}}}, nil
+	})
+	req.MaxTokens = 10_000
+	var err error
+	for i := 0; err == nil && i < 100; i++ {
+		_, err = m.Stream(t.Context(), req, func(llm.Delta) {})
+	}
+	if got := m.Account.Spent().CostUSD; fault.ReasonOf(err) != fault.Budget || got != 5 {
+		t.Errorf("spent $%v and got %v", got, err)
+	}
+}
+
+func TestARowThatCannotBeWrittenStillCountsAndFreesItsRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := In(t.TempDir()).Account(Terms{Job: "j", JobUSD: 1.5})
+		defer a.Close()
+		hold, err := a.Reserve(t.Context(), dollar)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := a.pages[Day(time.Now())]
+		writable := p.file
+		if p.file, err = os.Open(writable.Name()); err != nil {
+			t.Fatal(err)
+		}
+		if err := a.Settle(hold, Charge{CostUSD: 0.25}); fault.HintOf(err) == "" {
+			t.Errorf("settling gave %v", err)
+		}
+		p.file.Close()
+		p.file = writable
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if _, err := a.Reserve(ctx, dollar); err != nil || a.Spent().CostUSD != 0.25 {
+			t.Errorf("got %v after %+v", err, a.Spent())
+		}
+	})
+}
+
+func FuzzPage(f *testing.F) {
+	f.Add(`{"v":1,"kind":"reserve","process":"../p","id":1,"reserved_usd":2}` + "\n" + `{"v":1,"kind":"request","cost_usd":2}` + "\n{")
+	f.Fuzz(func(t *testing.T, content string) {
+		l := Ledger(t.TempDir())
+		if err := os.WriteFile(filepath.Join(string(l), "2027-01-02.jsonl"), []byte(content+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if first, _, err := l.Report("", "9999", func(*Row) string { return "" }); err == nil && total(t, l).Requests != first.Requests {
+			t.Errorf("a second reading differs from %+v", first)
+		}
+	})
+}

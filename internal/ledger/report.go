@@ -67,7 +67,7 @@ func (l Ledger) Scan(first, last string, fn func(*Row)) error {
 			return err
 		}
 		err = p.locked(func() error {
-			return l.catchUp(p, day, holds{}, func(row *Row) {
+			return l.catchUp(p, func(row *Row) {
 				if row.Kind == Request {
 					fn(row)
 				}

@@ -70,6 +70,9 @@ func (a *Account) tryReserve(need Need, waited bool) (hold *Hold, settled <-chan
 	}
 	day := Day(row.Time)
 	err = a.upToDate(day, waited, func(p *page) error {
+		if rate := a.rates[need.Model]; need.Unpriced { // its provider may bill each reply, as OpenRouter does
+			need.InputUSD, need.OutputRate = rate*float64(need.InputTokens), rate
+		}
 		used := sum{a.spent.CostUSD, a.byDay[day], a.spent.UnpricedTokens}
 		output, limit := a.affordable(need, used)
 		if output < need.MinOutput {
@@ -83,7 +86,7 @@ func (a *Account) tryReserve(need Need, waited bool) (hold *Hold, settled <-chan
 			return err
 		}
 		hold = &Hold{Output: output, row: row, limit: limit}
-		return nil
+		return p.readOn(a.count)
 	})
 	return hold, a.settled, err
 }
@@ -96,7 +99,7 @@ func (a *Account) affordable(need Need, used sum) (output int, limit error) {
 			output, limit = int(math.Max((left-need.InputUSD)/cmp.Or(need.OutputRate, 1), -1)), why()
 		}
 	}
-	free := need.InputUSD == 0 && need.OutputRate == 0
+	free := need.InputUSD == 0 && need.OutputRate == 0 && !need.Unpriced
 	if !free && a.terms.JobUSD > 0 {
 		fit(a.terms.JobUSD-used.job, func() *fault.Error {
 			return overBudget("the budget", a.terms.JobUSD, used.job).WithHint("raise it with --budget")
@@ -120,15 +123,17 @@ func overBudget(name string, limit, spent float64) *fault.Error {
 }
 
 func (a *Account) withHolds(used sum, day string) sum {
-	for _, held := range a.open {
-		if a.owns(held) {
-			used.job += held.ReservedUSD
-			if held.Unpriced {
-				used.tokens += held.ReservedTokens
+	for _, p := range a.pages {
+		for _, held := range p.holds {
+			if a.owns(held) {
+				used.job += held.ReservedUSD
+				if held.Unpriced {
+					used.tokens += held.ReservedTokens
+				}
 			}
-		}
-		if held.Job != "" && Day(held.Time) == day {
-			used.day += held.ReservedUSD
+			if held.Job != "" && Day(held.Time) == day {
+				used.day += held.ReservedUSD
+			}
 		}
 	}
 	return used
@@ -164,12 +169,14 @@ func (a *Account) Settle(hold *Hold, charge Charge) error {
 			if err := p.write(row); err != nil || !a.capped() {
 				return err
 			}
-			return p.readOn(func(row *Row) { a.open.apply(row); a.count(row) })
+			return p.readOn(a.count)
 		})
 	}
 	if err != nil || !a.capped() {
-		a.open.apply(&row)
 		a.count(&row)
+	}
+	if p != nil {
+		p.holds.apply(&row) // or one that could not be written would stand in the way for ever
 	}
 	return unwritable(err)
 }
