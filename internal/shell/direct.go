@@ -43,7 +43,7 @@ func isPlain(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(" _-+.,/:=@%", r)
 }
 
-// changesBash reports whether a variable makes bash run code or set options as it starts.
+// changesBash reports whether a variable makes bash run code, set options or search otherwise.
 func changesBash(entry string) bool {
-	return strings.HasPrefix(entry, "BASH") || strings.HasPrefix(entry, "SHELLOPTS=")
+	return strings.HasPrefix(entry, "BASH") || strings.HasPrefix(entry, "SHELLOPTS=") || strings.HasPrefix(entry, "EXECIGNORE=")
 }

@@ -38,3 +38,24 @@ func TestACommandGivesTheSameResultWithAndWithoutAShell(t *testing.T) {
 		}
 	})
 }
+
+func TestAProgramHasTheSameEnvironmentWithAndWithoutAShell(t *testing.T) {
+	home := t.TempDir()
+	if err := os.WriteFile(filepath.Join(home, ".bashrc"), []byte("echo from bashrc\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("SHLVL", "0")
+	r := New(Options{Dir: home, Env: []string{"HOME=" + home, "SSH_CLIENT=::1 1 22", "_=pcop"}})
+	defer r.Close()
+	var reports []string
+	for _, script := range []string{"printenv _", "printenv '_'"} {
+		res, err := r.Run(t.Context(), Command{Script: script})
+		if err != nil {
+			t.Fatal(err)
+		}
+		reports = append(reports, res.Report())
+	}
+	if reports[0] != reports[1] {
+		t.Errorf("got %q", reports)
+	}
+}

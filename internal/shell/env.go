@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -20,7 +21,9 @@ func findShell(name string) (string, error) {
 
 // baseEnv returns pcop's environment, set up so that nothing waits for a person.
 func baseEnv() []string {
-	return override(os.Environ(),
+	// At level 0, as under `ssh host pcop`, bash takes itself for a remote shell and runs ~/.bashrc.
+	level, _ := strconv.Atoi(os.Getenv("SHLVL"))
+	return override(os.Environ(), "SHLVL="+strconv.Itoa(max(level, 1)),
 		"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "GH_PAGER=cat", "AWS_PAGER=",
 		"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
 		"GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never",

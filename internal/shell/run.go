@@ -162,6 +162,7 @@ func (r *Runner) start(c Command, process Process) (_ *running, err error) {
 		}
 		attr := &os.ProcAttr{Dir: c.Dir, Env: env, Files: files, Sys: processAttr()}
 		if program, args := direct(c.Script, env); program != "" && len(c.Argv) == 0 && r.opts.Shell == "" {
+			attr.Env = override(env, "_="+program) // as bash does; some programs take their own name from it
 			if run.child, startErr = os.StartProcess(program, args, attr); startErr == nil {
 				return // otherwise the shell finds another way, or words the error
 			}
