@@ -8,11 +8,10 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/goccy/go-yaml"
 
 	"pcop/internal/catalog"
 	"pcop/internal/fault"
@@ -66,14 +65,16 @@ func Routes() []string { return []string{"agent", "run", "till-done", "burst", "
 
 // Load reads the user's config, with defaults for what it leaves out.
 func Load(path string) (*Config, error) {
-	c := &Config{}
-	if err := readYAML(path, c); err != nil {
+	c := &Config{Budget: Budget{Job: 5, Day: 25}}
+	err := readYAML(path, c)
+	if c.Version > Version { // that explains any key that this build does not know
+		return nil, fault.New(fault.Usage, "%s has version %d, which needs a newer pcop", path, c.Version).WithHint("upgrade pcop")
+	} else if err != nil {
 		return nil, err
 	}
 	if err := c.validate(); err != nil {
 		return nil, invalid(path, err)
 	}
-	c.Budget = Budget{Job: cmp.Or(c.Budget.Job, 5), Day: cmp.Or(c.Budget.Day, 25)}
 	return c, nil
 }
 
@@ -113,10 +114,7 @@ func (c *Config) Catalog() catalog.Options {
 }
 
 func (c *Config) validate() error {
-	if c.Version > Version {
-		return fmt.Errorf("version %d needs a newer pcop", c.Version)
-	}
-	if !(c.Budget.Job >= 0 && c.Budget.Day >= 0) {
+	if b := c.Budget; !isAmount(b.Job) || !isAmount(b.Day) || b.Job == 0 || b.Day == 0 {
 		return errors.New("budget: job and day are amounts in US dollars, above zero")
 	}
 	for _, route := range slices.Sorted(maps.Keys(c.Routing)) {
@@ -130,13 +128,15 @@ func (c *Config) validate() error {
 			return fmt.Errorf("prices: write %q as provider/model-id", model)
 		}
 		for _, rate := range []*float64{p.Input, p.Output, cmp.Or(p.CacheRead, p.Input), cmp.Or(p.CacheWrite, p.Input)} {
-			if rate == nil || !(*rate >= 0) {
+			if rate == nil || !isAmount(*rate) {
 				return fmt.Errorf("prices: %s needs input and output, in US dollars per million tokens", model)
 			}
 		}
 	}
 	return c.Guard.Validate()
 }
+
+func isAmount(usd float64) bool { return 0 <= usd && usd <= math.MaxFloat64 }
 
 func readYAML(path string, v any) error {
 	source, err := text.ReadFile(path)
@@ -145,12 +145,8 @@ func readYAML(path string, v any) error {
 	} else if err != nil {
 		return fault.New(fault.Usage, "%w", err)
 	}
-	err = yaml.UnmarshalWithOptions([]byte(source), v, yaml.Strict())
-	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		at := located.GetToken().Position
-		return invalid(fmt.Sprintf("%s:%d:%d", path, at.Line, at.Column), errors.New(located.GetMessage()))
-	} else if err != nil {
-		return invalid(path, err)
+	if wrong, ok := errors.AsType[*text.YAMLError](text.DecodeYAML(source, v)); ok {
+		return invalid(fmt.Sprintf("%s:%d:%d", path, wrong.Line, wrong.Column), errors.New(wrong.Problem))
 	}
 	return nil
 }

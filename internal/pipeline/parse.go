@@ -5,10 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
 	"pcop/internal/text"
@@ -17,9 +14,6 @@ import (
 const (
 	// sparePrefix starts a top-level key that is ignored, to hold YAML anchors.
 	sparePrefix = "x-"
-	// The YAML parser's time grows with the square of a map's size and of its depth.
-	maxTokens = 30_000
-	maxDepth  = 32
 	// maxExpanded is how large aliases may make a file. A node counts as nodeBytes.
 	maxExpanded = 4 * text.MaxFile
 	nodeBytes   = 32
@@ -59,51 +53,15 @@ type reader struct {
 
 // document returns the root of the file's one document, or nil.
 func (r *reader) document() ast.Node {
-	start := position{1, 1}
-	tokens := lexer.Tokenize(r.source.Text)
-	if !r.bounded(tokens) {
-		return nil
+	root, err := text.ParseYAML(r.source.Text)
+	if wrong, ok := errors.AsType[*text.YAMLError](err); ok {
+		r.report(position{wrong.Line, wrong.Column}, quoteHint, "%s", wrong.Problem)
+	} else if root == nil {
+		r.report(position{1, 1}, "`pcop pipeline --print scout-plan-build` prints one to start from", "the file is empty")
+	} else {
+		ast.Walk(&anchors{r, map[string]ast.Node{}}, root)
 	}
-	file, err := parser.Parse(tokens, 0)
-	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		r.report(positionOf(located.GetToken()), quoteHint, "this is not valid YAML: %s", text.Line(located.GetMessage(), 200))
-		return nil
-	} else if err != nil {
-		r.report(start, quoteHint, "this is not valid YAML: %s", text.Line(err.Error(), 200))
-		return nil
-	}
-	documents := slices.DeleteFunc(file.Docs, func(d *ast.DocumentNode) bool { return d.Body == nil || d.Body.Type() == ast.DirectiveType })
-	switch len(documents) {
-	case 0:
-		r.report(start, "`pcop pipeline --print scout-plan-build` prints one to start from", "the file is empty")
-	case 1:
-		ast.Walk(&anchors{r, map[string]ast.Node{}}, documents[0].Body)
-		return documents[0].Body
-	default:
-		r.report(at(documents[1].Body), "remove the --- line above it", "a file holds one pipeline, and a second document starts here")
-	}
-	return nil
-}
-
-func (r *reader) bounded(tokens token.Tokens) bool {
-	depth, dashes := 0, 0
-	for i, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		case token.SequenceEntryType:
-			dashes++
-		default:
-			dashes = 0
-		}
-		if depth+dashes > maxDepth || i >= maxTokens {
-			r.report(positionOf(t), "is this the right file?", "the file is nested too deeply, or has too many values, to be a pipeline")
-			return false
-		}
-	}
-	return true
+	return root
 }
 
 // anchors visits a tree in order, and binds each alias to the latest anchor of its name.

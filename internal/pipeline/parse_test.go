@@ -54,7 +54,7 @@ var shapeFlaws = []flaw{
 var otherFlaws = []flaw{
 	{"# nothing\n", `1:1: the file is empty`},
 	{first + "version: 2\nnew_key: 1", `^p.yaml:3:1: .*newer pcop upgrade pcop$`},
-	{first + "---\n" + first, `4:1: a file holds one pipeline`},
+	{first + "---\n" + first, `3:1: a second document`},
 	{first + "- name: b\n  prompt: Fix this: now", `4:\d+: this is not valid YAML.*in quotes`},
 	{first + "- name: b\n  prompt: {{input}}", `4:\d+: .*in quotes`},
 	{first + "- name: b\n  prompt: x\n  files: *.go", `5:10: "\*.go" is a YAML alias.*in quotes`},

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/goccy/go-yaml"
-
 	"pcop/internal/text"
 )
 
@@ -66,7 +64,7 @@ func Read(path string) (*Scenario, error) {
 		return nil, err
 	}
 	s := new(Scenario)
-	if err = yaml.UnmarshalWithOptions([]byte(source), s, yaml.Strict()); err == nil {
+	if err = text.DecodeYAML(source, s); err == nil {
 		err = s.check()
 	}
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"pcop/internal/fault"
 )
 
+const maxJSONLists = 50_000
+
 // ReadJSON decodes a JSON file that a person wrote into v. Comments and
 // trailing commas are fine. A missing or blank file leaves v as it is.
 func ReadJSON(path string, v any) error {
@@ -23,6 +25,10 @@ func ReadJSON(path string, v any) error {
 		return fault.New(fault.Usage, "%w", err)
 	case strings.TrimSpace(source) == "":
 		return nil
+	}
+	// hujson recurses without a limit.
+	if deep := strings.Count(source, "[") + strings.Count(source, "{"); deep > maxJSONLists {
+		return fault.New(fault.Usage, "%s has over %d lists and objects", path, maxJSONLists).WithHint("is this the right file?")
 	}
 	data, err := hujson.Standardize([]byte(source + "\n")) // keeps every offset
 	if err != nil {

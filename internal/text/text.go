@@ -2,6 +2,7 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math"
@@ -40,7 +41,11 @@ func Read(r io.Reader, name string, limit int) (string, error) {
 		return "", fmt.Errorf("%s is over the limit of %s", name, Size(limit))
 	}
 	data, _, err = transform.Bytes(xunicode.BOMOverride(transform.Nop), data)
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+	lineEnd := "\r\n"
+	if !bytes.Contains(data, []byte("\n")) {
+		lineEnd = "\r"
+	}
+	return strings.ReplaceAll(string(data), lineEnd, "\n"), err
 }
 
 // Plain removes escape sequences and control codes, other than tab and line
