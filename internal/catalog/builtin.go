@@ -12,10 +12,11 @@ import (
 
 // Providers that the code names.
 const (
-	Ollama   = "ollama"
-	LlamaCpp = "llama.cpp"
-	VLLM     = "vllm"
-	Script   = "script"
+	Ollama     = "ollama"
+	LlamaCpp   = "llama.cpp"
+	VLLM       = "vllm"
+	OpenRouter = "openrouter"
+	Script     = "script"
 )
 
 // builtinProviders returns the providers that need no configuration, in the order of preference.
@@ -31,11 +32,11 @@ func builtinProviders() []*Provider {
 		{ID: "google", API: llm.APIGemini, BaseURL: withVersion(geminiURL, "v1beta"), KeyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
 		hosted("anthropic", llm.APIAnthropic, "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
 		hosted("openai", llm.APIResponses, "https://api.openai.com/v1", "OPENAI_API_KEY"),
-		hosted("openrouter", llm.APIChat, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+		hosted(OpenRouter, llm.APIChat, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
 		hosted("deepseek", llm.APIChat, "https://api.deepseek.com", "DEEPSEEK_API_KEY"),
 		hosted("groq", llm.APIChat, "https://api.groq.com/openai/v1", "GROQ_API_KEY"),
 		hosted("mistral", llm.APIChat, "https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
-		hosted("xai", llm.APIChat, "https://api.x.ai/v1", "XAI_API_KEY"),
+		hosted("xai", llm.APIResponses, "https://api.x.ai/v1", "XAI_API_KEY"),
 		hosted("cerebras", llm.APIChat, "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
 		hosted("together", llm.APIChat, "https://api.together.ai/v1", "TOGETHER_API_KEY"),
 		hosted("fireworks", llm.APIChat, "https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),

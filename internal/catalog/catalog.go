@@ -2,14 +2,15 @@
 // "sonnet:high" or "ollama/qwen3" means.
 //
 // It starts from a built-in table, then applies Pi's models.json and the
-// user's aliases and prices. It holds no keys: [Catalog.Resolve] only asks
-// whether a provider has one.
+// user's aliases and prices. It holds no keys.
 package catalog
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"pcop/internal/llm"
@@ -72,12 +73,15 @@ type Options struct {
 
 // A Catalog is safe for concurrent use.
 type Catalog struct {
+	// Auth, if set before use, signs the questions that [Catalog.Resolve] asks a server.
+	Auth func(context.Context, *llm.Model) (llm.Auth, error)
+
 	aliases []Alias
 	prices  map[string]llm.Price
 
 	mu        sync.Mutex
 	providers []*Provider
-	probed    map[string]*llm.Model // what local servers said, by "provider/id"
+	probed    map[string]*llm.Model // what servers said, by "provider/id"
 }
 
 // New returns the built-in catalog with opts applied.
@@ -88,7 +92,7 @@ func New(opts Options) *Catalog {
 	}
 	for _, name := range slices.Sorted(maps.Keys(opts.Aliases)) {
 		alias := Alias{Name: name, Use: "from your config", Targets: []string{opts.Aliases[name]}}
-		if i := slices.IndexFunc(c.aliases, func(a Alias) bool { return a.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(c.aliases, func(a Alias) bool { return strings.EqualFold(a.Name, name) }); i >= 0 {
 			c.aliases[i].Targets = alias.Targets
 		} else {
 			c.aliases = append(c.aliases, alias)
@@ -142,9 +146,14 @@ func (c *Catalog) PriceOf(asked *llm.Model, answered string) *llm.Price {
 // put adds p, in place of any provider with its id.
 func (c *Catalog) put(p *Provider) {
 	p.models = sync.OnceValue(func() []*llm.Model {
-		models := p.configure(builtinModels(p))
+		models := builtinModels(p)
+		for _, entry := range p.entries {
+			if !slices.ContainsFunc(models, func(m *llm.Model) bool { return m.ID == entry.ID }) {
+				models = append(models, p.newModel(entry.ID))
+			}
+		}
 		for _, m := range models {
-			c.Reprice(m)
+			c.adjust(p, m)
 		}
 		return models
 	})
@@ -155,6 +164,14 @@ func (c *Catalog) put(p *Provider) {
 	} else {
 		c.providers = append(c.providers, p)
 	}
+}
+
+// adjust lays all that the user has said of a model over it.
+func (c *Catalog) adjust(p *Provider, m *llm.Model) {
+	for _, config := range p.configs(m.ID) {
+		config.apply(m)
+	}
+	c.Reprice(m)
 }
 
 // Reprice gives m the price that the config has for it, if any.

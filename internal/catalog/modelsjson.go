@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"pcop/internal/fault"
 	"pcop/internal/llm"
 	"pcop/internal/text"
@@ -67,6 +69,7 @@ func (c *Catalog) Register(id string, config ProviderConfig) error {
 	p := &Provider{ID: id, Local: isLoopback(config.BaseURL)}
 	if old := c.Provider(id); old != nil {
 		*p = *old
+		p.entries = slices.Clone(old.entries)
 	}
 	p.BaseURL, p.API, p.Key = cmp.Or(config.BaseURL, p.BaseURL), cmp.Or(config.API, p.API), cmp.Or(config.APIKey, p.Key)
 	p.Headers, p.AuthHeader = merged(p.Headers, config.Headers), p.AuthHeader || config.AuthHeader
@@ -75,13 +78,16 @@ func (c *Catalog) Register(id string, config ProviderConfig) error {
 		if cmp.Or(entry.Type, "chat") != "chat" {
 			continue
 		}
-		if err := p.check(entry); err != nil {
+		if entry.ID == "" {
+			return fmt.Errorf(`provider %q, model %d: it has no "id"`, id, i+1)
+		}
+		if err := entry.check(); err != nil {
 			return fmt.Errorf("provider %q, model %d: %w", id, i+1, err)
 		}
-		p.entries = append(slices.Clip(p.entries), entry)
+		p.entries = append(p.entries, entry)
 	}
 	for model, override := range config.ModelOverrides {
-		if err := checkCost(override.Cost); err != nil {
+		if err := override.check(); err != nil {
 			return fmt.Errorf("provider %q, model %q: %w", id, model, err)
 		}
 	}
@@ -104,47 +110,50 @@ func (c *Catalog) Unregister(id string, before *Provider) {
 // HeadersFor returns the extra headers of one model.
 func (p *Provider) HeadersFor(id string) map[string]string {
 	headers := p.Headers
+	for _, config := range p.configs(id) {
+		headers = merged(headers, config.Headers)
+	}
+	return headers
+}
+
+// configs returns what the user has said of one model, the weakest first.
+func (p *Provider) configs(id string) (configs []ModelConfig) {
 	for _, entry := range p.entries {
 		if entry.ID == id {
-			headers = merged(headers, entry.Headers)
+			configs = append(configs, entry)
 		}
 	}
-	return merged(headers, p.overrides[id].Headers)
+	return append(configs, p.overrides[id])
 }
 
-func (p *Provider) check(entry ModelConfig) error {
-	switch {
-	case entry.ID == "":
-		return errors.New(`it has no "id"`)
-	case cmp.Or(entry.BaseURL, p.BaseURL) == "":
-		return errors.New(`neither it nor its provider has a "baseUrl"`)
-	case cmp.Or(entry.API, p.API) == "":
-		return errors.New(`neither it nor its provider has an "api"`)
-	}
-	return checkCost(entry.Cost)
-}
-
-func checkCost(cost json.RawMessage) error {
+// check does not ask for an address: Pi knows more providers than pcop, and its
+// file may add models to those.
+func (e ModelConfig) check() error {
 	var price llm.Price
-	if cost != nil && (json.Unmarshal(cost, &price) != nil || min(price.Input, price.Output, price.CacheRead, price.CacheWrite) < 0) {
+	switch {
+	case e.Cost != nil && (json.Unmarshal(e.Cost, &price) != nil || min(price.Input, price.Output, price.CacheRead, price.CacheWrite) < 0):
 		return errors.New(`"cost" must be like {"input": 2, "output": 10, "cacheRead": 0.2, "cacheWrite": 2.5}`)
+	case e.ContextWindow < 0 || e.MaxTokens < 0:
+		return errors.New(`"contextWindow" and "maxTokens" cannot be negative`)
 	}
 	return nil
 }
 
-// configure applies the provider's entries and overrides to its built-in models.
-func (p *Provider) configure(models []*llm.Model) []*llm.Model {
-	for _, entry := range p.entries {
-		i := slices.IndexFunc(models, func(m *llm.Model) bool { return m.ID == entry.ID })
-		if i < 0 {
-			i, models = len(models), append(models, p.newModel(entry.ID))
-		}
-		entry.apply(models[i])
+// priced returns old with the rates of cost laid over it. A rate that neither gives is not zero:
+// without an input and an output rate the price is unknown, and the cache costs what input does.
+func priced(old *llm.Price, cost json.RawMessage) *llm.Price {
+	var price llm.Price
+	input := gjson.GetBytes(cost, "input")
+	switch {
+	case old != nil:
+		price = llm.Price{Rates: old.Rates, Tiers: slices.Clone(old.Tiers)}
+	case input.Type != gjson.Number || gjson.GetBytes(cost, "output").Type != gjson.Number:
+		return nil
+	default:
+		price.CacheRead, price.CacheWrite = input.Num, input.Num
 	}
-	for _, m := range models {
-		p.overrides[m.ID].apply(m)
-	}
-	return models
+	_ = json.Unmarshal(cost, &price) // checked when it was registered
+	return &price
 }
 
 func (e ModelConfig) apply(m *llm.Model) {
@@ -158,8 +167,7 @@ func (e ModelConfig) apply(m *llm.Model) {
 		m.Reasoning = *e.Reasoning
 	}
 	if e.Cost != nil {
-		m.Price = cmp.Or(m.Price, &llm.Price{})
-		_ = json.Unmarshal(e.Cost, m.Price) // checked when it was registered
+		m.Price = priced(m.Price, e.Cost)
 	}
 	if e.Levels != nil {
 		had := m.Supported()

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"pcop/internal/fault"
 	"pcop/internal/llm"
@@ -20,44 +21,62 @@ type Choice struct {
 	Warning  string       // set if the catalog does not know the model
 }
 
-// Resolve returns the model that name stands for: an alias, "provider/id", an
-// id or a part of one, with an optional thinking level after a colon. Where
-// several fit, one whose provider has a key wins. It asks a local server what
-// its model can do.
+// Resolve is [Catalog.Find] for a model that is to be used: it asks a local
+// server, or OpenRouter, what the model can do.
 func (c *Catalog) Resolve(ctx context.Context, name string, hasKey func(provider string) bool) (Choice, error) {
-	return c.resolve(ctx, strings.TrimSpace(name), hasKey, nil)
-}
-
-func (c *Catalog) resolve(ctx context.Context, name string, hasKey func(string) bool, via []string) (Choice, error) {
-	if i := strings.LastIndexByte(name, ':'); i > 0 && slices.Contains(llm.ThinkingLevels, llm.Thinking(name[i+1:])) {
-		choice, err := c.resolve(ctx, name[:i], hasKey, via)
-		choice.Thinking = llm.Thinking(name[i+1:])
+	choice, err := c.Find(name, hasKey)
+	if err != nil {
 		return choice, err
 	}
+	if m := choice.Model; m.API == "" || m.BaseURL == "" && m.API != llm.APIScript {
+		return Choice{}, fault.New(fault.Usage, `%s needs a "baseUrl" and an "api"`, m).WithHint("give them to its provider in models.json")
+	}
+	return c.probe(ctx, choice)
+}
+
+// Find returns the model that name stands for: an alias, "provider/id", an id
+// or a part of one, with an optional thinking level after a colon. Where
+// several fit, one whose provider has a key wins.
+func (c *Catalog) Find(name string, hasKey func(provider string) bool) (Choice, error) {
+	return c.find(name, hasKey, nil)
+}
+
+func (c *Catalog) find(name string, hasKey func(string) bool, via []string) (Choice, error) {
+	name = strings.TrimSpace(name)
+	if i := strings.LastIndexByte(name, ':'); i > 0 {
+		if level := llm.Thinking(strings.ToLower(name[i+1:])); slices.Contains(llm.ThinkingLevels, level) {
+			choice, err := c.find(name[:i], hasKey, via)
+			choice.Thinking = level
+			return choice, err
+		}
+	}
 	if i := slices.IndexFunc(c.aliases, func(a Alias) bool { return strings.EqualFold(a.Name, name) }); i >= 0 {
-		return c.resolveAlias(ctx, c.aliases[i], hasKey, via)
+		return c.findAlias(c.aliases[i], hasKey, via)
 	}
 	if provider, id, ok := strings.Cut(name, "/"); ok && id != "" {
 		for _, p := range c.Providers() {
-			if strings.EqualFold(p.ID, provider) {
-				return c.resolveIn(ctx, p, id)
+			if strings.EqualFold(p.ID, strings.TrimSpace(provider)) {
+				return c.findIn(p, strings.TrimSpace(id))
 			}
 		}
 	}
-	if m := c.search(name, hasKey); m != nil {
+	if m := search(c.Models(func(string) bool { return name != "" }), name, hasKey); m != nil {
+		if withoutDate(name) != name && !strings.EqualFold(m.ID, name) {
+			return c.findIn(c.Provider(m.Provider), name)
+		}
 		return Choice{Model: m}, nil
 	}
 	return Choice{}, c.unknown(name)
 }
 
-func (c *Catalog) resolveAlias(ctx context.Context, alias Alias, hasKey func(string) bool, via []string) (Choice, error) {
+func (c *Catalog) findAlias(alias Alias, hasKey func(string) bool, via []string) (Choice, error) {
 	if via = append(via, alias.Name); slices.Contains(via[:len(via)-1], alias.Name) {
-		return Choice{}, fault.New(fault.Usage, "the aliases %s go in a circle", strings.Join(via, " -> ")).
+		return Choice{}, fault.New(fault.Usage, "the aliases %s go in a circle", text.Head(strings.Join(via, " -> "), 300)).
 			WithHint("in config.yaml, let one of them name a model as provider/id")
 	}
 	var first Choice
 	for i, target := range alias.Targets {
-		choice, err := c.resolve(ctx, target, hasKey, via)
+		choice, err := c.find(target, hasKey, via)
 		if err != nil || hasKey(choice.Model.Provider) {
 			return choice, err
 		}
@@ -68,34 +87,51 @@ func (c *Catalog) resolveAlias(ctx context.Context, alias Alias, hasKey func(str
 	return first, nil
 }
 
-func (c *Catalog) resolveIn(ctx context.Context, p *Provider, id string) (Choice, error) {
+func (c *Catalog) findIn(p *Provider, id string) (Choice, error) {
+	known := p.Models()
 	if m := p.Model(id); m != nil {
 		return Choice{Model: m}, nil
 	}
+	// Only a family's name, such as "sonnet", is completed. With a version it
+	// may be a model that is missing here, and a server that is asked has many.
+	if m := search(known, id, func(string) bool { return true }); m != nil && probeOf(p.ID) == nil &&
+		(strings.EqualFold(m.ID, id) || !strings.ContainsAny(id, "0123456789")) {
+		return Choice{Model: m}, nil
+	}
+
 	m := p.newModel(id)
-	c.Reprice(m)
-	switch {
+	switch base := p.Model(withoutDate(id)); {
 	case p.ID == Script:
+		c.Reprice(m)
 		return Choice{Model: m}, locateScript(m)
-	case p.ID == Ollama || p.ID == LlamaCpp || p.ID == VLLM:
-		m, err := c.probe(ctx, m)
-		return Choice{Model: m}, err
-	case p.BaseURL == "" || p.API == "":
-		return Choice{}, c.unknown(p.ID + "/" + id)
+	case base != nil:
+		*m = *base
+		m.ID, m.Name = id, id
 	case p.API != llm.APIChat && !p.Local:
 		// Ids do not always carry a version, so a new one gets the newest rules.
 		m.Reasoning, m.Input = true, []string{"text", "image"}
 		m.Levels = []llm.Thinking{llm.ThinkingLow, llm.ThinkingMedium, llm.ThinkingHigh}
 	}
-	p.overrides[id].apply(m)
+	c.adjust(p, m)
 	choice := Choice{Model: m}
-	if known := p.Models(); m.Price == nil && len(known) > 0 {
+	if m.Price == nil {
 		choice.Warning = fmt.Sprintf("%s is not in the catalog, so its price is unknown; it is sent as typed", m)
 		if near := text.Closest(m.String(), names(known)); near != "" {
 			choice.Warning += " (the nearest is " + near + ")"
 		}
 	}
 	return choice, nil
+}
+
+// withoutDate returns the id of the model that id is a dated snapshot of, or id.
+func withoutDate(id string) string {
+	for _, layout := range []string{"-20060102", "-2006-01-02"} {
+		at := max(len(id)-len(layout), 0)
+		if _, err := time.Parse(layout, id[at:]); err == nil {
+			return id[:at]
+		}
+	}
+	return id
 }
 
 func locateScript(m *llm.Model) (err error) {
@@ -109,24 +145,28 @@ func locateScript(m *llm.Model) (err error) {
 	return nil
 }
 
-// search finds the model whose id is name or, failing that, holds it. Of
-// several it prefers one with a key, then the last in order, which is the newest.
-func (c *Catalog) search(name string, hasKey func(string) bool) *llm.Model {
+// search finds the model whose id is name or, failing that, holds it. Of several it prefers
+// one with a key, then one that has a built-in alias, then the last in order, which is the newest.
+func search(models []*llm.Model, name string, hasKey func(string) bool) *llm.Model {
 	name = strings.ToLower(name)
+	aliases := builtinAliases()
 	var best *llm.Model
 	bestScore := 0
-	for _, m := range c.Models(func(string) bool { return name != "" }) {
+	for _, m := range models {
 		id := strings.ToLower(m.ID)
 		var score int
 		switch {
-		case id == name:
-			score = 4
+		case id == name || id == withoutDate(name):
+			score = 8
 		case strings.Contains(id, name) || strings.Contains(strings.ToLower(m.Name), name):
-			score = 2
+			score = 4
 		default:
 			continue
 		}
 		if hasKey(m.Provider) {
+			score += 2
+		}
+		if slices.ContainsFunc(aliases, func(a Alias) bool { return a.Targets[0] == m.String() }) {
 			score++
 		}
 		if score > bestScore || score == bestScore && m.ID > best.ID {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -43,15 +42,15 @@ func (a *app) modelsCommand() *cobra.Command {
   pcop models gemini
   pcop models --all --json`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.models(cmd.Context(), all || len(args) > 0, strings.Join(args, ""))
+		RunE: func(_ *cobra.Command, args []string) error {
+			return a.models(all || len(args) > 0, strings.Join(args, ""))
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every known model in place of the aliases")
 	return a.withResult(cmd)
 }
 
-func (a *app) models(ctx context.Context, all bool, search string) error {
+func (a *app) models(all bool, search string) error {
 	user, err := harness.LoadUser(a.dirs)
 	if err != nil {
 		return err
@@ -66,7 +65,7 @@ func (a *app) models(ctx context.Context, all bool, search string) error {
 	} else {
 		for _, alias := range user.Catalog.Aliases() {
 			row := modelRow{Model: alias.Targets[0]}
-			if choice, err := user.Resolve(ctx, alias.Name); err != nil {
+			if choice, err := user.Catalog.Find(alias.Name, user.Keys.Has); err != nil {
 				row.Error = err.Error()
 			} else {
 				row = describeModel(user, choice.Model)
@@ -75,11 +74,17 @@ func (a *app) models(ctx context.Context, all bool, search string) error {
 			result.Models = append(result.Models, row)
 		}
 	}
+	if _, err := user.Catalog.Find(result.Default, user.Keys.Has); err != nil {
+		a.notify("the default model cannot be used: " + err.Error())
+	}
 	return a.printResult(result, func(w io.Writer) { result.describe(w, all) })
 }
 
 func describeModel(user *harness.User, m *llm.Model) modelRow {
-	row := modelRow{Model: m.String(), Window: m.ContextWindow, Ready: user.Keys.Has(m.Provider), Key: user.Keys.Source(m.Provider)}
+	row := modelRow{Model: m.String(), Ready: user.Keys.Has(m.Provider), Key: user.Keys.Source(m.Provider)}
+	if user.Catalog.Provider(m.Provider).Model(m.ID) != nil { // any other's is a guess
+		row.Window = m.ContextWindow
+	}
 	if m.Price != nil {
 		row.Input, row.Output = &m.Price.Input, &m.Price.Output
 	}
@@ -109,6 +114,10 @@ func (r modelsResult) describe(w io.Writer, all bool) {
 			rows = append(rows, []string{m.Alias, m.Model, price, cmp.Or(m.Error, key), m.Use})
 		}
 	}
-	chart.Table(w, align, rows)
+	if len(r.Models) == 0 {
+		fmt.Fprintln(w, "No known model has that in its name.")
+	} else {
+		chart.Table(w, align, rows)
+	}
 	fmt.Fprintf(w, "\nJobs use %s unless -m names another: an alias, provider/model-id or ollama/NAME.\n", text.Plain(r.Default))
 }

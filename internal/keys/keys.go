@@ -70,9 +70,10 @@ func SecretsFile(dirs paths.Dirs) string {
 	return ""
 }
 
-// Open reads the key files. It runs no command.
+// Open reads the key files, and becomes c's source of keys. It runs no command.
 func Open(dirs paths.Dirs, c *catalog.Catalog) (*Store, error) {
 	s := &Store{catalog: c, given: map[string]source{}, printed: map[string]output{}}
+	c.Auth = s.Auth
 	if err := text.ReadJSON(AuthFile(dirs), &s.auth); err != nil && !Hidden(err) {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"pcop/internal/catalog"
+	"pcop/internal/fault"
 	"pcop/internal/llm"
 	"pcop/internal/paths"
 )
@@ -40,6 +41,7 @@ func TestOrderAndSyntax(t *testing.T) {
 		{"", "!echo ' printed '", "", "", "printed"},
 		{"", "", "env\r", saved, "env"},
 		{"", "", "", saved, "a$b"},
+		{"", "", "", "# keys\rANTHROPIC_API_KEY=old-mac\r", "old-mac"},
 		{"", "$UNSET", "env", "", "the key for anthropic in models.json: $UNSET is not set"},
 		{"", "!false", "", "", "the key for anthropic in models.json: its command failed"},
 		{`{"anthropic":{"type":"oauth","access":"x"}}`, "", "", "", "no API key for anthropic/m"},
@@ -65,4 +67,22 @@ func TestABrokenSecretsFileIsNotQuoted(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "sk-") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func FuzzKeyFiles(f *testing.F) {
+	f.Add(`{"anthropic":{"key":"${A}$$$!$1${","env":{"A":"b"}}}`, "# keys\rexport ANTHROPIC_API_KEY=\"a\"\rB=\r")
+	f.Fuzz(func(t *testing.T, auth, secrets string) {
+		s, err := open(t, auth, "", "", secrets)
+		if err != nil {
+			if fault.ReasonOf(err) != fault.Usage {
+				t.Error(err)
+			}
+			return
+		}
+		s.Watch(func(key string) { // reads every value, and runs no command
+			if key == "" {
+				t.Error("an empty key would mask all text")
+			}
+		})
+	})
 }
