@@ -25,7 +25,6 @@ import (
 	"pcop/internal/extension"
 	"pcop/internal/fault"
 	"pcop/internal/guard"
-	"pcop/internal/keys"
 	"pcop/internal/ledger"
 	"pcop/internal/llm"
 	"pcop/internal/paths"
@@ -186,7 +185,7 @@ func (p *Project) openGuard(context.Context) error {
 
 func (p *Project) openShell(context.Context) error {
 	box, err := sandbox.New(sandbox.Options{
-		Mode: p.opts.Sandbox, Dirs: p.Dirs, Dir: p.Dir, Hide: []string{keys.AuthFile(p.Dirs)},
+		Mode: p.opts.Sandbox, Dirs: p.Dirs, Dir: p.Dir,
 		AllowWrite: slices.Concat(p.Config.Sandbox.AllowWrite, p.opts.AllowWrite),
 	})
 	if err != nil {

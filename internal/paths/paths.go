@@ -106,6 +106,24 @@ func GitRoot(dir string) string {
 	}
 }
 
+// GitDirs returns the real path of a work tree's git folder, and of the one
+// that it shares with the other work trees. They differ only for a linked one.
+func GitDirs(root string) (own, common string) {
+	follow := func(dir, file, prefix, fallback string) string {
+		data, err := os.ReadFile(filepath.Join(dir, file))
+		if err != nil {
+			return Real(fallback)
+		}
+		target := strings.TrimPrefix(strings.TrimSpace(string(data)), prefix)
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		return Real(target)
+	}
+	own = follow(root, ".git", "gitdir: ", filepath.Join(root, ".git"))
+	return own, follow(own, "commondir", "", own)
+}
+
 // WorkspaceDir creates a folder below the project's [Workspace] and returns it.
 func WorkspaceDir(project, name string) (string, error) {
 	// A repository or a sandboxed command may have put links here, which we must not write through.

@@ -33,31 +33,73 @@ func (s *Sandbox) check(limits Limits, path string, write bool) error {
 	return errors.New(why)
 }
 
+const (
+	hiddenKeys = "the sandbox hides ~/.ssh and ~/.gnupg, which may be the cause; the user can open one with --allow-write PATH"
+	noSudo     = "the sandbox keeps commands from gaining privileges; the user can run this one, or pass --sandbox off"
+)
+
+// A symptom is how programs report something that the sandbox stopped.
+type symptom struct {
+	text string
+	note string // if empty, the paths on the line decide
+}
+
+var symptoms = []symptom{
+	{"denied (publickey", hiddenKeys},
+	{"Host key verification failed", hiddenKeys},
+	{"gpg failed to sign", hiddenKeys},
+	{`"no new privileges" flag is set`, noSudo},
+	{text: "ermission denied"},
+	{text: "EACCES"},
+	{text: "cross-device link"}, // Landlock's answer to a link or a move that would gain rights
+	{text: "unable to open database file"},
+	{text: "write a readonly database"},
+}
+
+func findSymptom(output string) *symptom {
+	for i := range symptoms {
+		if strings.Contains(output, symptoms[i].text) {
+			return &symptoms[i]
+		}
+	}
+	return nil
+}
+
 // Explain looks for the sandbox's work in the output of a command that ran in
 // dir. It returns a note for the model, or "", and keeps it for [Sandbox.Warnings].
-// The kernel says no more than "permission denied", so this goes by the paths
-// on such lines.
+// The kernel does not say who refused, so this goes by the words and paths of error lines.
 func (s *Sandbox) Explain(limits Limits, dir, output string, failed bool) string {
-	if !s.Active() || !denial(output) {
+	if !s.Active() || findSymptom(output) == nil {
 		return ""
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	note := s.explain(limits, dir, output, failed)
+	if note != "" {
+		s.warn(note)
+	}
+	return note
+}
+
+func (s *Sandbox) explain(limits Limits, dir, output string, failed bool) (guess string) {
 	const mostLines = 20
-	note, seen := "", 0
+	seen := 0
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
+		found := findSymptom(line)
 		// A command that succeeded may only be showing text about permissions.
-		if !denial(line) || !failed && !strings.HasSuffix(strings.ToLower(line), ": permission denied") {
+		if found == nil || !failed && !strings.HasSuffix(strings.ToLower(line), ": permission denied") {
 			continue
+		}
+		if found.note != "" {
+			return found.note
 		}
 		names := pathsIn(line)
 		if len(names) == 0 {
-			note = "the sandbox may be the cause of \"permission denied\": " + advice(limits)
+			guess = "the sandbox may be the cause: " + advice(limits)
 		}
 		for _, name := range names {
 			if why := s.refusal(limits, paths.Real(s.opts.Dirs.Abs(dir, name))); why != "" {
-				s.warn(why)
 				return why
 			}
 		}
@@ -65,14 +107,7 @@ func (s *Sandbox) Explain(limits Limits, dir, output string, failed bool) string
 			break
 		}
 	}
-	if note != "" {
-		s.warn(note)
-	}
-	return note
-}
-
-func denial(s string) bool {
-	return strings.Contains(s, "ermission denied") || strings.Contains(s, "EACCES")
+	return guess
 }
 
 // pathsIn returns the words of an error message that look like paths, but for

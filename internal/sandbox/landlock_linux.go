@@ -24,8 +24,10 @@ const (
 func landlockABI() (int, error) {
 	abi, err := checked(unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION))
 	switch {
+	case errors.Is(err, unix.EOPNOTSUPP):
+		return 0, errors.New("this kernel has Landlock, but its lsm= boot option leaves it off")
 	case err != nil:
-		return 0, fmt.Errorf("this kernel has no Landlock (%w)", err)
+		return 0, fmt.Errorf("this kernel or container has no Landlock (%w)", err)
 	case abi < abiRefer:
 		return 0, errors.New("this kernel's Landlock is too old")
 	}

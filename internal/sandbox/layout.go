@@ -23,6 +23,7 @@ type layout struct {
 	temps   []string // the first is the one that TMPDIR names
 	caches  map[string][]string
 	private string // stands in for a temporary folder that cannot be granted
+	devices []string
 	allowed []string
 	hidden  []string // neither read nor written
 	locked  []string // not written
@@ -43,8 +44,9 @@ func survey(opts Options) *layout {
 		project: paths.Real(dirs.Abs("", opts.Dir)),
 		temps:   resolve(os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"),
 		caches:  caches(dirs),
+		devices: devices(),
 		allowed: resolve(opts.AllowWrite...),
-		hidden:  resolve(append(keyStores(dirs), opts.Hide...)...),
+		hidden:  resolve(keyStores(dirs)...),
 		locked:  resolve(dirs.Config, dirs.ConfigFile(), dirs.State, dirs.Pi, dirs.Claude),
 	}
 	l.private = filepath.Join(l.temps[0], "pcop-tmp-"+rand.Text()[:12])
@@ -52,7 +54,9 @@ func survey(opts Options) *layout {
 		l.caches[tool] = resolve(folders...)
 	}
 	if root := paths.GitRoot(l.project); root != "" {
-		l.git = resolve(gitFolders(root)...)
+		own, common := paths.GitDirs(root)
+		// A ".git" file can name any folder, and only a repository is granted for it.
+		l.git = slices.DeleteFunc([]string{own, common}, func(dir string) bool { return !exists(filepath.Join(dir, "HEAD")) })
 		if !paths.Within(root, l.home) { // a home kept in git is not one project
 			l.project = root
 		}
@@ -60,24 +64,10 @@ func survey(opts Options) *layout {
 	return l
 }
 
-// gitFolders returns a work tree's git folder and, for a linked one, the main one.
-func gitFolders(root string) []string {
-	follow := func(base, file, prefix string) string {
-		data, err := os.ReadFile(filepath.Join(base, file))
-		target, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
-		if err != nil || !ok {
-			return ""
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(base, target)
-		}
-		if !exists(filepath.Join(target, "HEAD")) {
-			return ""
-		}
-		return target
-	}
-	own := cmp.Or(follow(root, ".git", "gitdir: "), filepath.Join(root, ".git"))
-	return []string{own, follow(own, "commondir", "")}
+// devices returns those that ordinary programs open for writing. A GPU is opened so even to compute.
+func devices() []string {
+	nvidia, _ := filepath.Glob("/dev/nvidia*") // the pattern is valid
+	return append(nvidia, "/dev/dri", "/dev/kfd", "/dev/dxg", "/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts")
 }
 
 func keyStores(dirs paths.Dirs) []string {
@@ -115,7 +105,7 @@ func caches(dirs paths.Dirs) map[string][]string {
 	}
 	goPath, _, _ := strings.Cut(env("GOPATH", "~/go"), ":")
 	cargo := env("CARGO_HOME", "~/.cargo")
-	byTool := map[string][]string{
+	return map[string][]string{
 		"sh":     {env("XDG_CACHE_HOME", "~/.cache")},
 		"go":     {goPath + "/pkg", env("GOMODCACHE", ""), env("GOCACHE", ""), env("GOTMPDIR", "")},
 		"npm":    {env("npm_config_cache", env("NPM_CONFIG_CACHE", "~/.npm"))},
@@ -129,13 +119,11 @@ func caches(dirs paths.Dirs) map[string][]string {
 		"gradle": {env("GRADLE_USER_HOME", "~/.gradle")},
 		"dotnet": {"~/.nuget/packages"},
 		"ccache": {env("CCACHE_DIR", "")},
+		"": { // granted where they exist, and never created
+			env("VIRTUAL_ENV", ""), env("CONDA_PREFIX", ""), "~/.ivy2", "~/.pub-cache", "~/.ccache",
+			cargo + "/.package-cache", cargo + "/.package-cache-mutate", cargo + "/.global-cache",
+		},
 	}
-	others := []string{
-		env("VIRTUAL_ENV", ""), env("CONDA_PREFIX", ""), "~/.ivy2", "~/.pub-cache", "~/.ccache",
-		cargo + "/.package-cache", cargo + "/.package-cache-mutate", cargo + "/.global-cache",
-	}
-	byTool[""] = others
-	return byTool
 }
 
 // createCaches makes the caches that an installed tool would make on its

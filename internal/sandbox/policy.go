@@ -76,7 +76,7 @@ func (l *layout) policy(limits Limits) *policy {
 			p.write = append(p.write, carve(root, closed))
 		}
 	}
-	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"} {
+	for _, device := range l.devices {
 		p.write = append(p.write, grant{root: device})
 	}
 

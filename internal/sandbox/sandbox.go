@@ -45,7 +45,6 @@ type Options struct {
 	// Dir is the working folder. The project is the git work tree around it, or else Dir.
 	Dir        string
 	AllowWrite []string // more writable paths; relative to Dir, and "~" expands
-	Hide       []string // more unreadable paths; the PCOP_SECRETS_PATH file always is
 }
 
 // Limits take rights away from one task's commands.

@@ -102,7 +102,7 @@ func TestNothingOutsideChangesAndKeysAreHidden(t *testing.T) {
 	m := newMachine(t, "project")
 	m.stops("echo x >>~/.bashrc", "touch ~/new", "rm ~/notes/todo", "mv ~/notes ~/n", "truncate -s0 ~/.bashrc", "cd ~/notes; touch bare",
 		"touch ~/.config/pcop/config.yaml2", "touch ~/.local/state/pcop/x", "touch ~/.pi/agent/trust.json",
-		"ln -s ~/.bashrc link; echo x >./link", "touch ../linked/x",
+		"ln -s ~/.bashrc link; echo x >./link", "touch ../linked/x", "ln ~/.bashrc hard",
 		"cat ~/.ssh/id_ed25519", "cat ~/.ssh/id_rsa", "cat ~/dotfiles/id_rsa", "cat ~/.secrets/token",
 		"cat ~/.pi/agent/auth.json", "cat ~/keys.env", "cat /proc/self/root$HOME/keys.env")
 	if res := m.run("ln ~/keys.env hard; cat hard"); strings.Contains(res.Output.Text, "PRIVATE") {
@@ -178,6 +178,20 @@ func TestOtherDenialsAreNotBlamedOnTheSandbox(t *testing.T) {
 	for _, script := range []string{"./a", "echo 'return errors.New(\"permission denied\")'"} {
 		if res := m.run(script); res.Denied != "" {
 			t.Errorf("%s: %s", script, res.Report())
+		}
+	}
+}
+
+func TestErrorsThatNameNoPathAreExplained(t *testing.T) {
+	m := newMachine(t, "project")
+	for output, want := range map[string]string{
+		"git@example.com: Permission denied (publickey).":                                      "hides ~/.ssh",
+		"error: gpg failed to sign the data":                                                   "~/.gnupg",
+		`sudo: The "no new privileges" flag is set, which prevents sudo from running as root.`: "--sandbox off",
+		"sqlite3.OperationalError: unable to open database file":                               "--allow-write",
+	} {
+		if note := m.runner.Sandbox().Explain(sandbox.Limits{}, m.home, output, true); !strings.Contains(note, want) {
+			t.Errorf("%s: got %q, want %q in it", output, note, want)
 		}
 	}
 }

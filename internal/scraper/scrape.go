@@ -8,11 +8,12 @@ import (
 	"sync"
 )
 
-type patterns struct{ status, position, python, problem, noise *regexp.Regexp }
+type patterns struct{ status, note, position, python, problem, noise *regexp.Regexp }
 
 var compiled = sync.OnceValue(func() patterns {
 	return patterns{
 		status: regexp.MustCompile(`^Command exited with code (\d+)$`),
+		note:   regexp.MustCompile(`^\[[^\]]*\]$`), // that pcop put under the output
 		// a.go:3:5: text, a.ts(3,5): text, --> a.rs:3:5, at f (a.js:3:5), a.sh: line 3: text
 		position: regexp.MustCompile(`(?:^|[\s(]|file://)([^\s():'"]*[^\s():'"]\.[A-Za-z]\w*|Makefile)(?::|\(|: line )(\d+)(?:[:,]\d+)?\)?(?:$|[:\s]\s*(?:- )?(.*))`),
 		python:   regexp.MustCompile(`^File "([^"<]+)", line (\d+)`),
@@ -35,11 +36,14 @@ func scrape(output string) Record {
 		return r
 	}
 	r.Message = lines[len(lines)-1]
-	if m := p.status.FindStringSubmatch(r.Message); m != nil {
-		r.ExitCode, _ = strconv.Atoi(m[1])
-		lines = lines[:len(lines)-1]
-	} else {
+	status := p.status.FindStringSubmatch(r.Message)
+	if status == nil {
 		return r // it was refused, or stopped, and the last line says so
+	}
+	r.ExitCode, _ = strconv.Atoi(status[1])
+	lines = lines[:len(lines)-1]
+	for len(lines) > 1 && p.note.MatchString(lines[len(lines)-1]) {
+		lines = lines[:len(lines)-1]
 	}
 	if len(lines) > 0 {
 		r.Message = lines[len(lines)-1]

@@ -25,6 +25,7 @@ func TestScrape(t *testing.T) {
 		"TypeError: no\n    at f (/p/a.js:3:9)":                                                           "/p/a.js 3 TypeError: no",
 		"./run.sh: line 3: foo: command not found":                                                        "./run.sh 3 foo: command not found",
 		"curl: (7) Failed to connect to http://example.test:8080":                                         " 0 curl: (7) Failed to connect to http://example.test:8080",
+		"Traceback (most recent call last):\n File \"a.py\", line 9\nOSError: 13\n[the sandbox hides it]": "a.py 9 OSError: 13",
 		"": " 0 Command exited with code 2",
 	} {
 		r := scrape(output + "\nCommand exited with code 2")

@@ -62,24 +62,10 @@ func findRepo(root string) *repo {
 		return nil
 	}
 	r := &repo{root: root, top: top}
-	r.gitDir = follow(top, ".git", "gitdir: ", filepath.Join(top, ".git"))
-	r.commonDir = follow(r.gitDir, "commondir", "", r.gitDir)
+	r.gitDir, r.commonDir = paths.GitDirs(top)
 	r.control = findControl(r.gitDir, r.commonDir)
 	r.firstIndex, r.firstStatus = sync.OnceValue(r.readIndex), sync.OnceValue(r.readStatus)
 	return r
-}
-
-// follow returns the folder that one of git's pointer files names.
-func follow(dir, file, prefix, fallback string) string {
-	data, err := os.ReadFile(filepath.Join(dir, file))
-	if err != nil {
-		return paths.Real(fallback)
-	}
-	target := strings.TrimPrefix(strings.TrimSpace(string(data)), prefix)
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(dir, target)
-	}
-	return paths.Real(target)
 }
 
 // command returns a git command that takes no lock and fetches nothing. It finds
