@@ -17,6 +17,7 @@ import (
 	"pcop/internal/paths"
 	"pcop/internal/secret"
 	"pcop/internal/shell"
+	"pcop/internal/text"
 )
 
 // hookBlocks is the only exit code of a hook at which Claude Code blocks the call.
@@ -62,7 +63,17 @@ func (a *app) guardCheckCommand() *cobra.Command {
 		Example: `  pcop guard check 'cd / && rm -rf *'
   pcop guard check - < deploy.sh`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return a.guardCheck(args, caller) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// After a whole command line, which is no program's name, the flags are ours again.
+			if args[0] == "-" || strings.ContainsAny(args[0], " \t\n;&|<>()$`") {
+				if err := cmd.Flags().Parse(args[1:]); err != nil || cmd.Flags().NArg() > 0 {
+					return fault.New(fault.Usage, "%q follows the command, and is not a flag of guard check", strings.Join(args[1:], " ")).
+						WithHint("put the whole command in one pair of quotes")
+				}
+				args = args[:1]
+			}
+			return a.guardCheck(args, caller)
+		},
 	}
 	cmd.Flags().SetInterspersed(false) // later flags belong to the command
 	cmd.Flags().StringVarP(&caller.Dir, "cwd", "d", ".", "judge it as if it ran in `DIR`")
@@ -114,8 +125,11 @@ func (a *app) commandToCheck(args []string) (string, error) {
 	if args[0] != "-" {
 		return args[0], nil
 	}
-	command, err := io.ReadAll(io.LimitReader(a.stdin, guard.MaxCommand+1)) // the guard refuses what is longer
-	return string(command), err
+	command, err := text.Read(a.stdin, "the command", guard.MaxCommand)
+	if err != nil {
+		return "", fault.New(fault.Usage, "%w", err)
+	}
+	return command, nil
 }
 
 func (a *app) guardHook() error {

@@ -25,7 +25,11 @@ type ClaudeCall struct {
 // ReadClaudeCall reads a hook's input. After an error the call must be blocked.
 func ReadClaudeCall(r io.Reader) (ClaudeCall, error) {
 	var call ClaudeCall
-	if err := json.NewDecoder(io.LimitReader(r, maxClaudeCall)).Decode(&call); err != nil {
+	data, err := io.ReadAll(io.LimitReader(r, maxClaudeCall))
+	if err == nil {
+		err = json.Unmarshal(data, &call)
+	}
+	if err != nil {
 		return call, fmt.Errorf("the hook's input is not a JSON object of at most 64 MB: %w", err)
 	}
 	if call.Tool == "" || !filepath.IsAbs(call.Dir) {

@@ -133,6 +133,25 @@ func TestWorkspaceAnywhere(t *testing.T) {
 	}
 }
 
+func TestCDThatFails(t *testing.T) {
+	g := New(scratchHome(t, map[string]string{"project/.git/HEAD": "", "project/out/a": ""}))
+	rules := map[string]string{"cd gone; rm -rf .git": "git.directory", "cd ~/.ssh; cat id_rsa": "secrets.print", "cd gone; make; cd ..; rm -rf *": "filesystem.workspace"}
+	for _, before := range []string{"cd gone;", "pushd gone\n", "cd gone && make;", "cd gone && cd lost;", "set -e; set +e; cd gone;", "d=gone; cd $d 2>/dev/null;"} {
+		rules[before+" rm -rf *"] = "filesystem.workspace"
+	}
+	for _, before := range []string{
+		"cd out;", "cd gone &&", "cd gone || exit;", "set -eu; cd gone;", "set -euo pipefail; cd gone;", "mkdir -p new; cd new;",
+		"git clone ../lib.git; cd lib;", `cd "$(mktemp -d)";`, "(cd gone); cd out;",
+	} {
+		rules[before+" rm -rf *"] = ""
+	}
+	rules["if cd gone; then rm -rf *; fi"], rules["bash -ec 'cd gone; rm -rf *'"], rules["cd gone; rm -rf build"] = "", "", ""
+	expect(t, g, Caller{}, rules)
+	if v := g.Command("cd gone; rm -rf *", Caller{}); !strings.Contains(v.Why, "if `cd gone` fails") || !strings.Contains(v.Instead, "&&") {
+		t.Errorf("the refusal does not name the cd: %v", v)
+	}
+}
+
 func TestFreezeGit(t *testing.T) {
 	rules := map[string]string{}
 	for _, command := range []string{
@@ -161,12 +180,12 @@ func parseConfig(t *testing.T, source string) (Config, error) {
 }
 
 func TestConfig(t *testing.T) {
-	opts := scratchHome(t, map[string]string{"project/db/migrations/1.sql": ""})
+	opts := scratchHome(t, map[string]string{"project/db/migrations/1.sql": "", "project/dist/a.js": "", "project/web/yarn.lock": ""})
 	var userErr, projectErr error
 	opts.User, userErr = parseConfig(t, `
 deny: [npm|pnpm publish, {command: ./scripts/deploy.sh prod*, reason: CI deploys}]
 confirm: [git reset --hard, make -B]
-protect: [~/notes, "**/*.lock"]
+protect: [~/notes, "*.lock"]
 exempt: [dropdb app_test, rm -rf ~/Documents/scratch]`)
 	opts.Project, projectErr = parseConfig(t, `
 deny: [cargo yank]
@@ -188,6 +207,13 @@ exempt: [dropdb app]`)
 		"echo x >> ~/notes/a":                  "protected-path.configured",
 		"rm a/b/c/yarn.lock":                   "protected-path.configured",
 		"sed -i s/a/b/ db/migrations/1.sql":    "protected-path.configured",
+		"rm web/*":                             "protected-path.configured",
+		"rm -rf db/*":                          "protected-path.configured",
+		"rm -rf dist/*":                        "",
+		"git rm -r db":                         "protected-path.configured",
+		"git -C db mv migrations old":          "protected-path.configured",
+		"git checkout main -- yarn.lock":       "protected-path.configured",
+		"git rm --cached yarn.lock":            "",
 		"rm -rf db":                            "protected-path.configured",
 		"cat db/migrations/1.sql; rm -rf dist": "",
 		"make && dropdb  'app_test'":           "",
@@ -250,5 +276,15 @@ func TestCheckSettlesAndLogs(t *testing.T) {
 	log, err := os.ReadFile(filepath.Join(opts.Dirs.State, logName))
 	if err != nil || strings.Count(string(log), "\n") != refusals || !strings.Contains(string(log), `"input":"reboot [key]"`) {
 		t.Errorf("the log holds %s (%v), want %d masked lines", log, err, refusals)
+	}
+}
+
+func TestFullLogIsSetAside(t *testing.T) {
+	file := ".local/state/pcop/" + logName
+	opts := scratchHome(t, map[string]string{file: strings.Repeat("\n", maxLogSize)})
+	New(opts).Log(Verdict{Level: Deny}, "bash", "reboot", Caller{})
+	file = filepath.Join(opts.Dirs.Home, file)
+	if log, err := os.ReadFile(file); strings.Count(string(log), "\n") != 1 || !exists(file+".1") {
+		t.Errorf("the log holds %d bytes (%v), want one line and the old log beside it", len(log), err)
 	}
 }

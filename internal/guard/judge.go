@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"strings"
 
@@ -95,7 +96,7 @@ func (j *judge) command(command string) (v Verdict) {
 	}
 	places := j.places()
 	walk.Walk(command, walk.Options{
-		Dir: j.dir, Home: places.home, Root: places.repository, Getenv: j.opts.Getenv, Skip: j.opts.User.Exempt,
+		Dir: j.dir, Home: places.home, Root: places.repository, Getenv: j.opts.Getenv, IsDir: isDir, Skip: j.opts.User.Exempt,
 	}, j)
 	return j.verdict
 }
@@ -128,6 +129,17 @@ func (j *judge) refuse(r *rule, part string) {
 	}
 }
 
+// refuseCall is [judge.refuse] for a command, which may only be harmful where a failed cd leaves it.
+func (c *call) refuseCall(r *rule) {
+	if c.FailedCD != "" {
+		stranded := *r
+		stranded.why += fmt.Sprintf(" if `%s` fails, and there is no such folder", text.Line(c.opts.Mask(c.FailedCD), maxPart))
+		stranded.instead = "check the folder's name, and join the commands with &&, so that they stop if cd fails"
+		r = &stranded
+	}
+	c.refuse(r, c.Source)
+}
+
 // Doubt implements [walk.Observer].
 func (j *judge) Doubt(d walk.Doubt, source string) { j.refuse(&doubts[d], source) }
 
@@ -139,7 +151,7 @@ func (j *judge) Run(command *walk.Command) string {
 	c := &call{command, j}
 	for _, candidate := range j.candidatesFor(c.Name) {
 		if candidate.rule.level > j.verdict.Level && candidate.rule.applies(c, candidate.rest) {
-			j.refuse(candidate.rule, c.Source)
+			c.refuseCall(candidate.rule)
 		}
 	}
 	targets := c.judgeTouches(c.touches())
@@ -176,7 +188,7 @@ func (c *call) judgeTouches(touches []touch) (targets []*target) {
 			t.loss = t.assessLoss()
 			for i := range rules {
 				if r := &rules[i]; r.touches != nil && r.level > c.verdict.Level && r.touches(t) {
-					c.refuse(r, c.Source)
+					c.refuseCall(r)
 				}
 			}
 			targets = append(targets, t)

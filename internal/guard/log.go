@@ -14,6 +14,7 @@ const (
 	logName     = "refusals.jsonl"
 	logVersion  = 1
 	maxLogInput = 2000
+	maxLogSize  = 4 << 20
 )
 
 type logEntry struct {
@@ -26,14 +27,19 @@ type logEntry struct {
 	Input   string    `json:"input"`
 }
 
-// Log appends a refusal to refusals.jsonl in the state folder. A log that
-// cannot be written is skipped, because the refusal must stand either way.
+// Log appends a refusal to refusals.jsonl in the state folder, and first
+// renames a full one to refusals.jsonl.1. A log that cannot be written is
+// skipped, because the refusal must stand either way.
 func (g *Guard) Log(v Verdict, tool, input string, caller Caller) {
 	state := g.opts.Dirs.State
 	if state == "" || os.MkdirAll(state, 0o700) != nil {
 		return
 	}
-	f, err := os.OpenFile(filepath.Join(state, logName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file := filepath.Join(state, logName)
+	if info, err := os.Stat(file); err == nil && info.Size() >= maxLogSize {
+		_ = os.Rename(file, file+".1") // or else it grows on
+	}
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return
 	}

@@ -53,6 +53,9 @@ func findPlaces(opts Options) *places {
 		p.claude = append(p.claude, below(root+"/.claude", "settings.json", "settings.local.json")...)
 	}
 	for _, glob := range slices.Concat(opts.User.Protect, opts.Project.Protect) {
+		if !strings.Contains(glob, "/") && strings.Contains(glob, "*") { // at any depth, as with --protect
+			glob = "**/" + glob
+		}
 		p.configured = append(p.configured, below(path.Split(dirs.Abs(p.workspace, glob)))...)
 	}
 	return p

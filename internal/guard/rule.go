@@ -110,12 +110,16 @@ func (r *rule) applies(c *call, pattern string) bool {
 
 func asksForHelp(c *call) bool {
 	last := argv.Last(c.Args)
-	return last == "help" && c.Name == "aws" || last == "-h" && !argv.In(c.Name, "shutdown halt")
+	return len(c.Args) == 1 && argv.In(last, "--version -V") || last == "help" && c.Name == "aws" || last == "-h" && !argv.In(c.Name, "shutdown halt")
 }
 
 func userRules(id string, level Level, rules []UserRule) (all []rule) {
 	for _, r := range rules {
-		why := "is ruled out by the " + strings.Split(id, ".")[0] + "'s config"
+		whose, _, _ := strings.Cut(id, ".")
+		why := "is ruled out by the " + whose + "'s config"
+		if level == Confirm {
+			why = "is questioned by the " + whose + "'s config"
+		}
 		if r.Reason != "" {
 			why += ": " + strings.TrimSuffix(r.Reason, ".")
 		}

@@ -102,6 +102,26 @@ func (c *call) git() gitCall {
 	return g
 }
 
+// touches returns the files that the command changes by name.
+func (g gitCall) touches() (touches []touch) {
+	op, files := write, g.Operands
+	switch {
+	case g.sub == "clone":
+		files = g.From(1)
+	case argv.In(g.sub, "rm mv") && !g.Has("--cached -n --dry-run"):
+		op = move // not a removal: git keeps a copy
+	case g.sub == "restore" && g.restoresFiles(), g.sub == "checkout" && slices.Contains(g.call.Args, "--"):
+	default:
+		return nil
+	}
+	for _, file := range files {
+		touches = append(touches, touch{op, walk.Join(g.dir, file)})
+	}
+	return touches
+}
+
+func (g gitCall) restoresFiles() bool { return !g.Has("-S --staged") || g.Has("-W --worktree") }
+
 func isMainBranch(name string) bool { return argv.In(name, "main master *") }
 
 // overwritten returns the remote branches that a push forces or deletes.
@@ -139,10 +159,7 @@ func (g gitCall) currentBranch() string {
 	if root == "" {
 		return ""
 	}
-	gitDir := root + "/.git"
-	if link, err := os.ReadFile(gitDir); err == nil { // a linked worktree
-		gitDir = walk.Join(root, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
-	}
+	gitDir, _ := paths.GitDirs(root)
 	head, _ := os.ReadFile(gitDir + "/HEAD") // without it, git will fail too
 	return strings.TrimSpace(strings.TrimPrefix(string(head), "ref: refs/heads/"))
 }
@@ -176,7 +193,7 @@ func (g gitCall) discardsAll() bool {
 	case "switch":
 		return g.Has("-f --force --discard-changes")
 	case "restore":
-		return whole && !g.Has("-p") && (!g.Has("-S --staged") || g.Has("-W --worktree"))
+		return whole && !g.Has("-p") && g.restoresFiles()
 	case "checkout":
 		return whole && !g.Has("-p") || g.Has("-f --force") && len(g.Operands) <= 1 && !slices.Contains(g.call.Args, "--")
 	}

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,6 +35,10 @@ var protectedRules = []rule{
 		touches: func(t *target) bool { return t.alters(t.places().own...) || altersSubproject(t) },
 	},
 	{
+		id: "protected-path.agent", level: Deny, why: "decides which code the agent may load, which is for the user to do", instead: askTheUser,
+		commands: []string{"pcop trust"},
+	},
+	{
 		id: "protected-path.claude", level: Confirm, why: "changes Claude Code's settings, which can turn this firewall off",
 		instead: "show the user the change, and let them make it",
 		touches: func(t *target) bool { return t.alters(t.places().claude...) },
@@ -53,7 +58,18 @@ func altersSubproject(t *target) bool {
 
 func altersConfigured(t *target) bool {
 	globs := t.places().configured
-	return t.alters(globs...) || t.changes() && !t.guessed && slices.ContainsFunc(globs, func(glob string) bool {
-		return doublestar.MatchUnvalidated(path.Join(glob, "**"), t.path)
+	if len(globs) == 0 || !t.changes() || t.guessed {
+		return false
+	}
+	listed := func(p string) bool {
+		return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(path.Join(glob, "**"), p) })
+	}
+	if !isGlob(strings.TrimPrefix(t.path, t.workspace())) {
+		return listed(t.path) || t.alters(globs...)
+	}
+	// Whether "dist/*" meets "*.lock" depends on what is there.
+	files, _ := filepath.Glob(t.path) // a bad pattern matches nothing, in the shell too
+	return listed(t.path) || slices.ContainsFunc(files, func(file string) bool {
+		return listed(file) || (&target{call: t.call, op: t.op, path: file, named: file}).alters(globs...)
 	})
 }

@@ -82,9 +82,7 @@ func (c *call) touches() []touch {
 	case "ssh-keygen":
 		return c.keygenTouches()
 	case "git":
-		if g := c.git(); g.sub == "clone" {
-			return each(write, g.From(1))
-		}
+		return c.git().touches()
 	}
 	for i := range fileUses {
 		if argv.In(c.Name, fileUses[i].programs) {

@@ -115,7 +115,7 @@ func (r *reader) pure(dotted string, is func(string) bool, receiver value, args 
 	case is("gettempdir tmpdir"):
 		return value{text: "/tmp"}
 	case is("mkdtemp mkdtempSync TemporaryDirectory mktmpdir tempdir"):
-		return value{text: "/tmp/tmp.scratch"}
+		return value{text: Scratch}
 	case is("getenv environ.get env.get ENV.fetch"):
 		return value{text: r.sh.Getenv(first.text)}
 	case is("environ.copy environ.items ENV.to_h"):

@@ -18,6 +18,9 @@ const (
 	Some    = "\uFDD1"
 )
 
+// Scratch stands for a temporary file or folder that is made at run time.
+const Scratch = "/tmp/tmp.scratch"
+
 // Effects that no real program stands for reach the [Shell] under these names.
 const (
 	SQL   = "(sql)"   // its argument is the statements

@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 
 	"pcop/internal/guard/argv"
+	"pcop/internal/guard/inline"
 )
 
 // ProcessPrefix starts the stand-in for the id of a process that was looked up by name.
@@ -74,7 +75,7 @@ func (f frame) pathOutput(name string, args []string) string {
 	case "pwd":
 		return f.dir() + "\n"
 	case "mktemp":
-		return "/tmp/tmp.scratch\n"
+		return inline.Scratch + "\n"
 	case "go", "npm", "pnpm", "yarn", "pip", "pip3", "uv", "poetry", "brew", "composer":
 		if strings.Contains(strings.ToLower(strings.Join(args, " ")), "cache") { // as in: go env GOCACHE
 			return f.opts.Home + "/.cache/" + name + "\n"

@@ -72,7 +72,10 @@ func (f frame) observe(name string, args []string, stdin string) string {
 	if !f.spend(len(dir) * len(args) / 8) {
 		return ""
 	}
-	return f.observer.Run(&Command{Name: name, Args: args, Stdin: stdin, Dir: dir, Host: f.host, Source: f.source, Captured: f.captured})
+	f.named = append(f.named, args...)
+	return f.observer.Run(&Command{
+		Name: name, Args: args, Stdin: stdin, Dir: dir, Host: f.host, Source: f.source, Captured: f.captured, FailedCD: f.failedCD(),
+	})
 }
 
 // unknownProgram handles a name that is not known. To run what a local program
@@ -96,10 +99,7 @@ func (f frame) builtin(name string, args []string) (out string, ok bool) {
 	case "cd", "pushd":
 		f.cd(name, argv.Leading(args, "").Operands)
 	case "popd":
-		if stack, _ := f.lookup("DIRSTACK"); len(stack.List) > 0 {
-			f.chdir(argv.Last(stack.List))
-			f.scope.set("DIRSTACK", array(stack.List[:len(stack.List)-1]))
-		}
+		f.popd()
 	case "eval":
 		return f.script(strings.Join(args, " ")), true
 	case "source", ".":
@@ -120,6 +120,7 @@ func (f frame) builtin(name string, args []string) (out string, ok bool) {
 		if len(args) == 0 {
 			return f.run([]string{"env"}), true
 		}
+		f.noteErrexit(argv.Leading(args, "-o"))
 		if i := slices.Index(args, "--"); i >= 0 {
 			f.scope.set("@", array(args[i+1:]))
 		}
@@ -131,22 +132,6 @@ func (f frame) builtin(name string, args []string) (out string, ok bool) {
 		return "", false
 	}
 	return "", true
-}
-
-func (f frame) cd(name string, operands []string) {
-	if name == "pushd" {
-		stack, _ := f.lookup("DIRSTACK")
-		f.spend(len(stack.List) * 8)
-		f.scope.set("DIRSTACK", array(append(stack.List, f.dir())))
-	}
-	switch {
-	case len(operands) == 0:
-		f.chdir(f.value("HOME"))
-	case operands[0] == "-":
-		f.chdir(f.value("OLDPWD"))
-	default:
-		f.chdir(operands[0])
-	}
 }
 
 // readInto gives the last variable every line of the input as a possible value.
@@ -185,6 +170,7 @@ func (f frame) sourceFile(file string) string {
 func (f frame) shell(args []string) string {
 	a := argv.Leading(args, "-o -O --rcfile --init-file")
 	f.scope = &scope{parent: f.scope, process: true}
+	f.noteErrexit(a)
 	switch {
 	case a.Has("-n --version"):
 		return Unknown

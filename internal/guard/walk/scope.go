@@ -182,16 +182,3 @@ func (f frame) value(name string) string {
 	}
 	return v.String()
 }
-
-func (f frame) dir() string { return f.value("PWD") }
-
-// chdir changes the working directory of f's scope.
-func (f frame) chdir(dir string) {
-	const maxPath = 4096
-	old := f.dir()
-	if dir = Join(old, dir); len(dir) > maxPath {
-		dir = Unknown
-	}
-	f.scope.set("OLDPWD", exported(old))
-	f.scope.set("PWD", exported(Clean(dir)))
-}

@@ -21,12 +21,18 @@ func (f frame) capturing() frame {
 	return f.subshell()
 }
 
+func (f frame) checking() frame {
+	f.checked = true
+	return f
+}
+
 func (f frame) stmts(stmts []*syntax.Stmt) string {
 	var out strings.Builder
 	for _, s := range stmts {
 		if text := f.stmt(s); f.spend(len(text)) {
 			out.WriteString(text)
 		}
+		f.carryOn()
 	}
 	return out.String()
 }
@@ -130,7 +136,7 @@ func (f frame) command(cmd syntax.Command) string {
 		var arms [][]*syntax.Stmt
 		var last *syntax.IfClause
 		for ; c != nil; last, c = c, c.Else {
-			f.stmts(c.Cond)
+			f.checking().stmts(c.Cond)
 			arms = append(arms, c.Then)
 		}
 		if len(last.Cond) > 0 {
@@ -145,7 +151,7 @@ func (f frame) command(cmd syntax.Command) string {
 		}
 		return f.branch(arms...)
 	case *syntax.WhileClause:
-		return f.stmts(c.Cond) + f.stmts(c.Do)
+		return f.checking().stmts(c.Cond) + f.stmts(c.Do)
 	case *syntax.ForClause:
 		return f.eachChoice(func(f frame) string { return f.loop(c) })
 	case *syntax.FuncDecl:
@@ -203,6 +209,9 @@ func (f frame) pipeline(c *syntax.BinaryCmd) string {
 // list takes it that commands succeed, so only what follows "||" is a branch.
 func (f frame) list(c *syntax.BinaryCmd) string {
 	links := chain(c)
+	if slices.ContainsFunc(links, func(link *syntax.BinaryCmd) bool { return link.Op == syntax.OrStmt }) {
+		f = f.checking()
+	}
 	var out strings.Builder
 	out.WriteString(f.stmt(links[0].X))
 	for _, link := range links {

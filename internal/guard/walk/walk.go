@@ -50,7 +50,8 @@ type Command struct {
 	Host   Host
 	Source string // the text in the command line that it came from
 
-	Captured bool // its output goes to a pipe or a substitution
+	Captured bool   // its output goes to a pipe or a substitution
+	FailedCD string // the cd that must fail for it to run in Dir, if any
 }
 
 // A Host is the machine that a command runs on. The zero Host is this one.
@@ -97,6 +98,7 @@ type Options struct {
 	Dir, Home string
 	Root      string // of the git repository
 	Getenv    func(string) string
+	IsDir     func(string) bool
 	Skip      []string // commands that the Observer is not to see; each must pass [IsPlain]
 }
 
@@ -145,6 +147,7 @@ type walker struct {
 	skip     [][]string
 	funcs    map[string]function
 	streams  []string // the output of each process substitution
+	named    []string // the arguments of the commands so far
 	work     int
 }
 
@@ -167,6 +170,7 @@ type frame struct {
 	calls    []string // the functions that are running
 	forked   bool     // in a pipeline or the background, since the last function call
 	captured bool
+	checked  bool // something reacts if a command fails: an "if", a loop's condition or "||"
 	depth    int
 }
 

@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"cmp"
 	"strings"
 
 	"pcop/internal/guard/argv"
@@ -82,8 +83,8 @@ var wrappers = []wrapper{
 func (f frame) unwrap(name string, args []string) (out string, ok bool) {
 	for i := range wrappers {
 		if w := &wrappers[i]; argv.In(name, w.names) {
-			if a, ok := w.parse(args); ok {
-				return f.wrapped(name, w, a), true
+			if a, skipped, ok := w.parse(args); ok {
+				return f.wrapped(name, w, a, skipped), true
 			}
 		}
 	}
@@ -91,25 +92,27 @@ func (f frame) unwrap(name string, args []string) (out string, ok bool) {
 }
 
 // parse returns the wrapper's own flags, and as operands the command that it runs.
-func (w *wrapper) parse(args []string) (argv.Args, bool) {
-	a := argv.Leading(args, w.valued)
+// It also returns the last operand before that command.
+func (w *wrapper) parse(args []string) (a argv.Args, skipped string, ok bool) {
+	a = argv.Leading(args, w.valued)
 	next := func() {
 		rest := argv.Leading(a.From(1), w.valued)
 		a = argv.Args{Flags: append(a.Flags, rest.Flags...), Operands: rest.Operands}
 	}
 	for word := range strings.FieldsSeq(w.path) {
 		if !argv.In(a.Operand(0), strings.ReplaceAll(word, "|", " ")) {
-			return a, false
+			return a, "", false
 		}
 		next()
 	}
 	for range w.skip {
+		skipped = a.Operand(0)
 		next()
 	}
-	return a, true
+	return a, skipped, true
 }
 
-func (f frame) wrapped(name string, w *wrapper, a argv.Args) string {
+func (f frame) wrapped(name string, w *wrapper, a argv.Args, skipped string) string {
 	if a.Has(w.inert) {
 		if name == "command" {
 			return a.Operand(0) + "\n"
@@ -135,6 +138,9 @@ func (f frame) wrapped(name string, w *wrapper, a argv.Args) string {
 		return Unknown
 	case w.joined:
 		return f.shell([]string{"-c", "--", strings.Join(words, " ")})
+	case w.host == Disposable: // a tool's image takes that tool's arguments
+		image, _, _ := strings.Cut(programName(skipped), ":")
+		f.observe(programName(cmp.Or(a.Value("--entrypoint"), strings.TrimSuffix(image, "-cli"))), words, f.stdin)
 	}
 	return f.run(words)
 }
