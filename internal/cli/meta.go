@@ -42,7 +42,7 @@ and then enable it with "pcop ext deploy NAME". In a conversation, this is /meta
 			return a.startJob(cmd.Context(), spec, &flags)
 		},
 	}
-	cmd.Flags().StringVar(&name, "name", "", "the draft's `NAME`, by default made from the description; one that exists is revised")
+	cmd.Flags().StringVar(&name, "name", "", "the draft's `NAME`, by default made from the description; a draft or deployed extension of that name is revised")
 	a.withJobFlags(cmd, &flags)
 	retries := cmd.Flags().Lookup("retries")
 	retries.Usage = fmt.Sprintf("send a failed test back to the model `N` times (default %d)", meta.Retries)

@@ -35,12 +35,15 @@ const (
 	task = "Write an extension that does this:\n\n%s\n\n" +
 		"Put it in %[2]s/index.ts and its scenario in %[2]s/scenario.yaml. If they exist, read them first and change them. " +
 		"Do not deploy it. End by saying how the extension is used."
+	revision = "\n\nThe version in use is %s. Unless the draft exists, start from that one, and keep what it does."
 )
 
 // data is the [job.Spec.Data] of these jobs.
 type data struct {
 	Name   string `json:"name"`
 	Deploy string `json:"deploy"` // the command, as it works where the job was started
+	// Deployed is the extension of this name that the draft is to replace, if there is one.
+	Deployed string `json:"deployed,omitempty"`
 }
 
 // Spec returns the job that writes the draft of this name in the project dir.
@@ -50,17 +53,25 @@ func Spec(dirs paths.Dirs, dir, name, description string) (job.Spec, error) {
 		return job.Spec{}, fault.New(fault.Usage, "no description was given").WithHint("say what the extension is to do, as in: refuse edits to lock files")
 	}
 	dir = paths.Real(dirs.Abs("", dir))
+	project, user := filepath.Join(dir, ".pi", "extensions"), filepath.Join(dirs.Pi, "extensions")
 	if name == "" {
-		name = unused(nameFor(description), extension.DraftsDir(dir), filepath.Join(dir, ".pi", "extensions"), filepath.Join(dirs.Pi, "extensions"))
+		name = unused(nameFor(description), extension.DraftsDir(dir), project, user)
 	} else if name != strings.Join(words(name), "-") || len(name) > nameBytes {
 		return job.Spec{}, fault.New(fault.Usage, "%q is not a name for an extension", name).
 			WithHint("use at most %d small letters, digits and hyphens, as in --name %s", nameBytes, nameFor(name))
 	}
-	target := name
-	if dir != paths.Real(dirs.Abs("", "")) {
+	target, here := name, dir == paths.Real(dirs.Abs("", ""))
+	if !here {
 		target = shell.Quote(filepath.Join(extension.DraftsDir(dir), name))
 	}
-	encoded, err := json.Marshal(data{name, "pcop ext deploy " + target})
+	deployed := find(name, project, user)
+	if deployed != "" {
+		target = "--force " + target
+	}
+	if filepath.Dir(deployed) == project && here { // the flag means the project that the command is run in
+		target = "--project " + target
+	}
+	encoded, err := json.Marshal(data{name, "pcop ext deploy " + target, deployed})
 	return job.Spec{Kind: Kind, Dir: dir, Fallback: "smart", Data: encoded, Work: job.Work{Prompt: description, Retries: new(Retries)}}, err
 }
 
@@ -82,16 +93,24 @@ func nameFor(description string) string {
 
 // unused numbers a name until none of the folders has an extension of it.
 func unused(base string, folders ...string) string {
-	for n, name := 2, base; ; n, name = n+1, base+"-"+strconv.Itoa(n) {
-		if !slices.ContainsFunc(folders, func(folder string) bool {
-			return slices.ContainsFunc([]string{"", ".ts", ".js"}, func(suffix string) bool {
-				_, err := os.Lstat(filepath.Join(folder, name+suffix))
-				return err == nil
-			})
-		}) {
-			return name
+	name := base
+	for n := 2; find(name, folders...) != ""; n++ {
+		name = base + "-" + strconv.Itoa(n)
+	}
+	return name
+}
+
+// find returns the first extension of a name in the folders, or "".
+func find(name string, folders ...string) string {
+	for _, folder := range folders {
+		for _, suffix := range []string{"", ".ts", ".js"} {
+			path := filepath.Join(folder, name+suffix)
+			if _, err := os.Lstat(path); err == nil {
+				return path
+			}
 		}
 	}
+	return ""
 }
 
 type program struct {
@@ -119,6 +138,9 @@ func Program(spec job.Spec) (job.Program, error) {
 		test += " --sandbox off"
 	}
 	work.Prompt = fmt.Sprintf(task, work.Prompt, draft)
+	if d.Deployed != "" {
+		work.Prompt += fmt.Sprintf(revision, d.Deployed)
+	}
 	work.Instructions = extension.Guide
 	work.Focus = append([]string{draft + "/**"}, work.Focus...)
 	// `ext test` passes an extension that has no scenario.
