@@ -93,8 +93,10 @@ func Open(dirs paths.Dirs, c *catalog.Catalog) (*Store, error) {
 	return s, nil
 }
 
-// Hidden reports whether err is a job's sandbox keeping a file that may hold keys from a pcop that one of its commands runs.
-func Hidden(err error) bool { return errors.Is(err, fs.ErrPermission) && os.Getenv("PCOP_JOB") != "" }
+// Hidden reports whether err is the sandbox keeping a file that may hold keys from a pcop that another pcop has started.
+func Hidden(err error) bool {
+	return errors.Is(err, fs.ErrPermission) && os.Getenv("AI_AGENT") == "pcop"
+}
 
 func badLine(content string) int {
 	return 1 + slices.IndexFunc(strings.Split(content, "\n"), func(line string) bool {
