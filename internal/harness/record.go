@@ -2,10 +2,12 @@ package harness
 
 import (
 	"context"
+	"fmt"
 
 	"pcop/internal/agent"
 	"pcop/internal/llm"
 	"pcop/internal/session"
+	"pcop/internal/text"
 )
 
 // Session returns the session that the conversation is recorded in.
@@ -21,6 +23,9 @@ func (h *Harness) load(s *session.Session) session.Context {
 	h.session = s
 	h.mu.Unlock()
 	stored := s.Context()
+	if stored.Lost > 0 {
+		h.Project.Warn(fmt.Sprintf("the session is damaged in %s, and goes on without what stood there", text.Count(stored.Lost, "place")))
+	}
 	h.Agent.SetHistory(stored.Messages)
 	h.Agent.Configure(func(settings *agent.Settings) { settings.Conversation = s.ID() })
 	h.Tracker.Reset()

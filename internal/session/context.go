@@ -21,6 +21,8 @@ type Context struct {
 	// context. Those before it were counted before a compaction or an edit.
 	Measured int
 
+	// Lost counts the places where the file is too damaged to give a message.
+	Lost int
 	// The model and thinking level that were last used, if any.
 	Provider, ModelID string
 	Thinking          llm.Thinking
@@ -53,6 +55,9 @@ func BuildContext(branch []*Entry) Context {
 	for i := first; i < len(branch); i++ {
 		e := branch[i]
 		m := e.Message()
+		if e.orphan || m == nil && e.Type == TypeMessage {
+			c.Lost++
+		}
 		if m == nil || e.Type == TypeCompaction || m.Role == llm.RoleSystem && i < compaction {
 			continue
 		}

@@ -39,6 +39,7 @@ type Entry struct {
 	Timestamp string // ISO 8601
 
 	parent  *Entry
+	orphan  bool   // its own parent is lost, and parent stands in
 	line    []byte // as read; nil for an entry that this process made
 	decode  sync.Once
 	fields  *Fields // nil for a message
@@ -141,7 +142,12 @@ func (e *Entry) load() {
 
 func decodeMessage(data []byte) *llm.Message {
 	m := new(llm.Message)
-	if m.UnmarshalJSON(data) != nil || m.Role == "" {
+	// An odd figure, such as a fraction from another's provider, must not cost the message.
+	withoutFigures := func(fields object) {
+		delete(fields, "usage")
+		delete(fields, "timestamp")
+	}
+	if m.UnmarshalJSON(data) != nil && m.UnmarshalJSON(rewrite(data, withoutFigures)) != nil || m.Role == "" {
 		return nil
 	}
 	return m

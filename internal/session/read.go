@@ -70,7 +70,7 @@ func (s *Session) link(lines [][]byte) {
 		}
 		if e.parent = s.byID[e.ParentID]; e.parent == nil && e.ParentID != "" {
 			// The parent's line is lost. The history before it need not be.
-			e.parent, e.ParentID = s.leaf, ""
+			e.parent, e.ParentID, e.orphan = s.leaf, "", true
 			if e.parent != nil {
 				e.ParentID = e.parent.ID
 			}

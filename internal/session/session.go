@@ -96,11 +96,6 @@ func (s *Session) AppendThinking(level llm.Thinking) (*Entry, error) {
 	return s.Append(TypeThinking, Fields{ThinkingLevel: level})
 }
 
-// AppendCustom records an extension's state, which no model sees.
-func (s *Session) AppendCustom(customType string, data json.RawMessage) (*Entry, error) {
-	return s.Append(TypeCustom, Fields{CustomType: customType, Data: data})
-}
-
 // Hide leaves an earlier entry out of the context from here on.
 func (s *Session) Hide(id string) (*Entry, error) {
 	return s.Append(TypeContextEdit, Fields{TargetID: id, Replacement: json.RawMessage("null")})

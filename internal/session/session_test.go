@@ -79,6 +79,7 @@ func TestDamagedAndOldFilesLoseNothing(t *testing.T) {
 		"a line cut short":     {header + a + b[:100] + "\n" + c, "one three"},
 		"BOM, CRLF and blanks": {"\uFEFF" + strings.ReplaceAll(header+a+"\n"+b, "\n", "\r\n"), "one two"},
 		"unknown type":         {header + a + `{"type":"hologram","id":"b","parentId":"a","summary":7}` + "\n" + c, "one three"},
+		"odd figures":          {header + a + strings.Replace(b, `"timestamp":1}`, `"timestamp":1.5,"usage":{"input":"n/a"}}`, 1), "one two"},
 		"a loop":               {header + userLine("a", "b", "one") + b, "one two"},
 		"version 1": {`{"type":"session","id":"s1","cwd":"/p"}
 {"type":"message","message":{"role":"user","content":"old"}}
