@@ -139,3 +139,20 @@ func TestRPCSwitchesToAnotherFolder(t *testing.T) {
 		t.Errorf("exit code %d; the budget was spent before the switch", code)
 	}
 }
+
+func TestRPCStrandsNoPromptBehindACompaction(t *testing.T) {
+	t.Parallel()
+	user := testkit.NewUser(t)
+	user.Use(modelserver.Play(t, `{"text": "Reply.", "repeat": true}`, `{"system": "hand-over notes", "text": "Notes.", "delay": "5m"}`), modelserver.Anthropic)
+	user.Write("~/.pi/agent/settings.json", `{"compaction": {"keepRecentTokens": 1}}`)
+	c := startRPC(t, user, "pcop")
+	c.prompt("One")
+	c.send(`{"type": "compact"}`)
+	c.await("type", "compaction_start")
+	wantJSON(t, c.do("get_state").Get("[isStreaming,isCompacting]"), "[false,true]")
+	wantJSON(t, c.call("prompt", member("message", "Two"), member("streamingBehavior", "followUp")).Get("success"), "false")
+	c.do("abort")
+	c.prompt("Two")
+	wantJSON(t, c.do("get_fork_messages").Get("messages.#.text"), `["One","Two"]`)
+	c.close()
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pcop/internal/agent"
+	"pcop/internal/fault"
 	"pcop/internal/llm"
 )
 
@@ -93,6 +94,9 @@ func (h *Harness) interpret(ctx context.Context, in Input) (*llm.Message, error)
 		if err != nil {
 			return nil, err
 		}
+		if strings.TrimSpace(expanded) == "" && expanded != typed {
+			return nil, fault.New(fault.Usage, "%s expands to nothing", typed).WithHint("check its file, which `pcop context` names, and its arguments")
+		}
 		if expanded != typed { // it may have attached a file
 			e.Text = in.Attached + h.Project.Secrets.Mask(expanded)
 		}
@@ -113,6 +117,7 @@ func (h *Harness) Send(ctx context.Context, m *llm.Message, delivery agent.Deliv
 	if err != nil {
 		return Submission{}, err
 	}
+	w.isRun.Store(true)
 	if err := h.ready(ctx); err != nil {
 		w.end()
 		return Submission{}, err

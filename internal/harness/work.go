@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"pcop/internal/fault"
 )
@@ -18,6 +19,7 @@ type work struct {
 	h      *Harness
 	cancel context.CancelCauseFunc
 	done   chan struct{}
+	isRun  atomic.Bool
 }
 
 // claim starts work, unless there is some already. The context ends at an abort.
@@ -69,6 +71,12 @@ func (h *Harness) current() *work {
 
 // Busy reports whether the conversation is working.
 func (h *Harness) Busy() bool { return h.current() != nil }
+
+// Running reports whether that work is a run, which alone takes up queued messages.
+func (h *Harness) Running() bool {
+	w := h.current()
+	return w != nil && w.isRun.Load()
+}
 
 // Abort stops the current work, if any, without waiting. Queued messages stay.
 func (h *Harness) Abort() {

@@ -134,6 +134,9 @@ func (s *Server) prompt(ctx context.Context, c *command) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if in.Delivery != "" && s.h.Compacting() && !s.h.Running() { // it would wait for a run that never comes
+		return nil, errors.New("a compaction is under way; send the prompt when it has ended")
+	}
 	submission, err := s.h.Submit(ctx, in)
 	if err != nil {
 		return nil, err

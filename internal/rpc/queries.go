@@ -31,7 +31,7 @@ func (s *Server) state() any {
 	h, current := s.h, s.h.Session()
 	settings, mode := h.Agent.Settings(), map[bool]string{true: modeAll, false: modeOne}
 	return state{
-		Model: h.Model(), Thinking: h.Thinking(), Streaming: h.Busy(), Compacting: h.Compacting(),
+		Model: h.Model(), Thinking: h.Thinking(), Streaming: h.Running(), Compacting: h.Compacting(),
 		SteeringMode: mode[settings.SteerAll], FollowUpMode: mode[settings.FollowUpAll],
 		SessionFile: current.Path(), SessionID: current.ID(), SessionName: current.Name(),
 		AutoCompaction: h.AutoCompaction(), Messages: len(h.Agent.History()), Pending: h.Agent.Pending(),
