@@ -9,18 +9,12 @@ package prompt
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
-	"pcop/internal/fault"
 	"pcop/internal/paths"
-	"pcop/internal/text"
 	"pcop/internal/trust"
 )
 
@@ -177,113 +171,4 @@ func (r *Resources) Short(path string) string {
 		}
 	}
 	return r.opts.Dirs.Short(path)
-}
-
-// systemFiles returns what the flags give, or else the first file of that name.
-func (l *loader) systemFiles(name string, flags []string) ([]File, error) {
-	var files []File
-	for _, value := range flags {
-		file := File{Text: value, Scope: Temporary}
-		if path := l.opts.Dirs.Abs(l.opts.Dir, value); isPromptFile(path) {
-			content, err := text.ReadFile(path)
-			if err != nil {
-				return nil, fault.New(fault.Usage, "reading the system prompt: %w", err)
-			}
-			file.Path, file.Text = path, content
-		} else if looksLikeFile(value) && !strings.ContainsAny(value, " \n") {
-			return nil, fault.New(fault.Usage, "the system prompt %s does not exist", value).WithHint("name a file, or give the text itself")
-		}
-		if file.Text = strings.TrimSpace(file.Text); file.Text != "" {
-			files = append(files, file)
-		}
-	}
-	overridden := ""
-	if len(flags) > 0 {
-		overridden = "a flag"
-	}
-	for _, at := range []place{l.placeOf(l.opts.Dir).sub(".pi"), {dir: l.opts.Dirs.Pi, scope: User}} {
-		e, ok := l.find(at, name)
-		if !ok {
-			continue
-		}
-		if overridden != "" {
-			l.skip(e.path, Shadowed, "%s is used instead", overridden)
-			continue
-		}
-		content, err := readText(e.path)
-		if err != nil && !errors.Is(err, errNotUTF8) {
-			return nil, fault.New(fault.Usage, "%s: %w", e.path, err).WithHint("fix the file, or remove it to use the default prompt")
-		}
-		if err != nil {
-			l.skip(e.path, Broken, "%v", err)
-		}
-		if content = strings.TrimSpace(content); content != "" {
-			files, overridden = append(files, File{Path: e.path, Text: content, Scope: at.scope}), l.Short(e.path)
-		}
-	}
-	return files, nil
-}
-
-// isPromptFile accepts pipes too, for --system-prompt <(command).
-func isPromptFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
-// Cause is the kind of reason for which a file was skipped.
-type Cause string
-
-// The causes.
-const (
-	NeedsTrust Cause = "needs_trust"
-	Distrusted Cause = "distrusted"
-	Broken     Cause = "broken"         // it cannot be read, or not all of it
-	BadImport  Cause = "broken_import"  // the path is the importing file's
-	Incomplete Cause = "no_description" // a skill that no model could choose
-	Shadowed   Cause = "shadowed"       // another file takes its place
-	Off        Cause = "off"            // by a setting or an ignore file
-)
-
-// A Skip is a file that was not loaded, and why.
-type Skip struct {
-	Path  string `json:"path"`
-	Line  int    `json:"line,omitempty"`
-	Cause Cause  `json:"cause"`
-	Why   string `json:"why"`
-}
-
-func (s Skip) worthAWarning() bool {
-	return s.Cause == NeedsTrust || s.Cause == Distrusted || s.Cause == Broken
-}
-
-// describe returns s as one line for people, with a short path.
-func (r *Resources) describe(s Skip) string {
-	s.Path = r.Short(s.Path)
-	return s.String()
-}
-
-// String returns s as one line of plain text.
-func (s Skip) String() string {
-	where := s.Path
-	if s.Line > 0 {
-		where = fmt.Sprintf("%s:%d", where, s.Line)
-	}
-	const maxLine = 400
-	return text.Line(where+": "+s.Why, maxLine)
-}
-
-// Warnings returns a few lines that name what the user would expect in the
-// prompt and is not there. Every run should show them.
-func (r *Resources) Warnings() []string {
-	const maxLines = 3
-	var lines []string
-	for _, s := range r.Skipped {
-		if s.worthAWarning() {
-			lines = append(lines, r.describe(s))
-		}
-	}
-	if more := len(lines) - maxLines; more > 1 {
-		lines = append(lines[:maxLines], fmt.Sprintf("%d more files were skipped; `pcop context` lists them", more))
-	}
-	return lines
 }
