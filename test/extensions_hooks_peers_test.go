@@ -155,6 +155,12 @@ func hookTrials() map[string]extensionTrial {
 			With:  `pi.on("user_bash", (e) => ({ result: { output: "Not run: " + e.command, exitCode: 0, cancelled: false, truncated: false } }))`,
 			Steps: []string{`{"type": "bash", "command": "ls"}`}, Want: []string{"output: Not run: ls"},
 		},
+		"custom content keeps its form": {
+			With: `const forms = (items) => items.filter((item) => item.customType).map((item) => typeof item.content).join();
+				pi.on("session_start", () => ["text", [{ type: "text", text: "list" }]].forEach((content) => pi.sendMessage({ customType: "note", content, display: false })));
+				pi.on("context", (e, ctx) => ctx.ui.notify("forms " + forms(e.messages) + " " + forms(ctx.sessionManager.getBranch())))`,
+			Steps: hello, Only: []string{"ui notify forms"}, Want: []string{"forms string,object string,object"},
+		},
 		"a handler that throws": {
 			With:  `pi.on("turn_start", () => { throw new Error("Oh no") })`,
 			Steps: hello, Want: []string{"failure in turn_start: Oh no\nui notify turn_start 0"},

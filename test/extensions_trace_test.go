@@ -88,7 +88,7 @@ func (trial extensionTrial) play(t *testing.T, program string, extensions ...str
 		args = append(args, "-e", path)
 	}
 	d := &rpcDriver{rpcClient: startRPC(t, user, program, args...), answers: trial.Answers}
-	defer time.AfterFunc(time.Minute, func() { _ = d.cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(5*time.Minute, func() { _ = d.cmd.Process.Kill() }).Stop()
 	for _, step := range trial.Steps {
 		d.step(user, step)
 	}

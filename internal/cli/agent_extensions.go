@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/pflag"
 
@@ -38,9 +39,12 @@ func loadExtensions(ctx context.Context, h *harness.Harness, opts *agentOptions)
 	flags := pflag.NewFlagSet("extensions", pflag.ContinueOnError)
 	for _, info := range host.Infos() {
 		for _, flag := range info.Flags {
-			if flag.Type == "boolean" {
+			switch {
+			case opts.flags.Lookup(flag.Name) != nil:
+				h.Project.Warn(fmt.Sprintf("--%s is pcop's own flag, so the extension %s never gets it", flag.Name, info.Name()))
+			case flag.Type == "boolean":
 				flags.Bool(flag.Name, false, flag.Description)
-			} else {
+			default:
 				flags.String(flag.Name, "", flag.Description)
 			}
 		}

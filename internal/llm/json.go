@@ -49,6 +49,11 @@ func (m Message) MarshalJSON() ([]byte, error) {
 	if m.Role == RoleSystem {
 		return marshal(&messageJSON[string]{Role: m.Role, Content: new(m.Text()), SystemChange: m.System, Timestamp: m.Timestamp})
 	}
+	if m.HasStringContent() {
+		return marshal(&messageJSON[string]{
+			Role: m.Role, Content: new(m.Text()), CustomType: &m.CustomType, Display: &m.Display, Details: m.Details, Timestamp: m.Timestamp,
+		})
+	}
 	content := make([]any, len(m.Content))
 	for i := range m.Content {
 		content[i] = m.Content[i].toJSON()
@@ -75,6 +80,11 @@ func (m Message) MarshalJSON() ([]byte, error) {
 	return marshal(&j)
 }
 
+// HasStringContent reports whether m is a custom message whose content is written as a string, and not as a list.
+func (m *Message) HasStringContent() bool {
+	return m.AsString && m.Role == RoleCustom && len(m.Content) == 1 && m.Content[0].Type == BlockText
+}
+
 // UnmarshalJSON reads a message as Pi writes it. One of an unknown role is kept
 // as it is, and never reaches a model.
 func (m *Message) UnmarshalJSON(data []byte) error {
@@ -90,7 +100,9 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 	if err == nil && !m.hasUnknown() {
 		return nil
 	}
-	if err = decodeMessage(m, data, func(s string) []Block { return []Block{Text(s)} }); err != nil {
+	if err = decodeMessage(m, data, func(s string) []Block { return []Block{Text(s)} }); err == nil {
+		m.AsString = m.Role == RoleCustom
+	} else {
 		err = decodeMessage(m, data, func(blocks []Block) []Block { return blocks })
 	}
 	if err == nil && m.Role.known() {

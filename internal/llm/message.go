@@ -65,6 +65,7 @@ type Message struct {
 	// Custom messages, which extensions send.
 	CustomType string
 	Display    bool
+	AsString   bool // the content was given as a string, which is how extensions expect it back
 
 	Bash    *BashRun      // RoleBash
 	Summary *Summary      // RoleBranchSummary and RoleCompactionSummary

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,7 +74,7 @@ func (t *trial) run(ctx context.Context, dirs paths.Dirs, dir string) (err error
 	}
 	model, err := user.Choose(ctx, "script/"+replies)
 	if err != nil {
-		return fmt.Errorf("%s: among the model's replies: %s", t.report.Scenario, strings.TrimPrefix(err.Error(), replies+":"))
+		return fmt.Errorf("%s: counting the replies of all steps, reply %s", t.report.Scenario, strings.TrimPrefix(err.Error(), replies+":"))
 	}
 	options := harness.Options{Model: model.Model, Wrap: t.seen.wrap}
 	extensions := harness.ExtensionOptions{Named: []string{t.report.Path}, OnlyNamed: true}
@@ -141,6 +140,9 @@ func (t *trial) play(ctx context.Context, h *harness.Harness) error {
 		if i > 0 {
 			t.seen.answer(step.Answers)
 		}
+		if name, _, _ := strings.Cut(step.Prompt, " "); strings.HasPrefix(name, "/") && len(step.Model) == 0 && host.Command(step.Prompt) == nil {
+			return fmt.Errorf("step %d: the extension has no command %s", i+1, name)
+		}
 		err := h.Prompt(ctx, harness.Input{Text: step.Prompt})
 		seen := t.seen.take()
 		if err = cmp.Or(seen.failure, err, step.judge(seen, h.Project.Dir)); err != nil {
@@ -163,48 +165,4 @@ func (t *trial) describe(info extension.Info) {
 	for _, flag := range info.Flags {
 		r.Flags = append(r.Flags, flag.Name)
 	}
-}
-
-// judge returns every way in which what was seen differs from the step.
-func (s Step) judge(seen sightings, dir string) error {
-	var faults []error
-	if seen.requests != len(s.Model) {
-		faults = append(faults, fmt.Errorf("the model was asked %s, and the step has replies for %d", text.Count(seen.requests, "time"), len(s.Model)))
-	}
-	for _, want := range []bool{true, false} {
-		e := s.Expect
-		if !want {
-			e = s.ExpectNot
-		}
-		faults = slices.Concat(faults,
-			e.Result.find(want, "result", seen.results), e.Error.find(want, "error", seen.errors), e.System.find(want, "system", seen.system),
-			e.Sent.find(want, "sent", seen.sent), e.Shown.find(want, "shown", seen.shown))
-		for _, name := range slices.Sorted(maps.Keys(e.Files)) {
-			var found []string
-			if content, err := text.ReadFile(filepath.Join(dir, name)); err == nil {
-				found = []string{content}
-			}
-			faults = append(faults, e.Files[name].find(want, "the file "+name, found)...)
-		}
-	}
-	if len(faults) > 0 && len(seen.errors) > 0 && len(s.Expect.Error) == 0 {
-		faults = append(faults, fmt.Errorf("a tool call failed: %s", text.Line(seen.errors[0], 400)))
-	}
-	return errors.Join(faults...)
-}
-
-// find returns an error for each text that is not in any of found or, unless want, that is.
-func (t texts) find(want bool, where string, found []string) (faults []error) {
-	for _, s := range t {
-		switch has := slices.ContainsFunc(found, func(f string) bool { return strings.Contains(f, s) }); {
-		case has == want:
-		case len(found) == 0:
-			faults = append(faults, fmt.Errorf("expected %q in %s, but there is none", s, where))
-		case want:
-			faults = append(faults, fmt.Errorf("expected %q in %s, which is %q", s, where, text.Tail(strings.Join(found, "\n"), 500)))
-		default:
-			faults = append(faults, fmt.Errorf("did not expect %q in %s, which is %q", s, where, text.Tail(strings.Join(found, "\n"), 500)))
-		}
-	}
-	return faults
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"pcop/internal/text"
 )
@@ -58,6 +60,10 @@ func (t *texts) UnmarshalYAML(unmarshal func(any) error) error {
 func Read(path string) (*Scenario, error) {
 	source, err := text.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
+		misnamed := strings.TrimSuffix(path, "yaml") + "yml"
+		if _, err := os.Stat(misnamed); err == nil {
+			return nil, fmt.Errorf("%s is not played; name it %s", misnamed, filepath.Base(path))
+		}
 		return nil, nil
 	}
 	if err != nil {

@@ -17,15 +17,15 @@ import (
 // sightings are what happened during one step.
 type sightings struct {
 	results, errors, system, sent, shown []string
+	answers                              []string // that no dialog has asked for yet
 	requests                             int
 	failure                              error // the first
 }
 
 // A witness watches a conversation, and is its user interface.
 type witness struct {
-	mu      sync.Mutex
-	seen    sightings
-	answers []string
+	mu   sync.Mutex
+	seen sightings
 }
 
 func (w *witness) note(change func(*sightings)) {
@@ -41,7 +41,7 @@ func (w *witness) take() (seen sightings) {
 }
 
 func (w *witness) answer(answers []string) {
-	w.note(func(*sightings) { w.answers = answers })
+	w.note(func(s *sightings) { s.answers = answers })
 }
 
 func (w *witness) observe(e agent.Event) {
@@ -84,11 +84,11 @@ func (w *witness) Show(d agent.Display) {
 func (w *witness) Ask(_ context.Context, d agent.Dialog) (answer string, ok bool) {
 	w.note(func(s *sightings) {
 		s.shown = append(s.shown, strings.Join(append([]string{d.Title, d.Text}, d.Options...), "\n"))
-		if len(w.answers) == 0 {
+		if len(s.answers) == 0 {
 			s.failure = cmp.Or(s.failure, fmt.Errorf("the dialog %q has no answer among the step's answers", d.Title))
 			return
 		}
-		answer, w.answers = w.answers[0], w.answers[1:]
+		answer, s.answers = s.answers[0], s.answers[1:]
 		switch {
 		case d.Kind == agent.DialogConfirm:
 			ok = answer == "true" || strings.EqualFold(answer, "yes")

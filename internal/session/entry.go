@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"encoding/json"
 	"sync"
 	"time"
@@ -131,7 +132,7 @@ func (e *Entry) load() {
 		e.message = &llm.Message{Role: llm.RoleBranchSummary, Summary: &llm.Summary{Text: f.Summary, FromID: f.FromID}}
 	case e.Type == TypeCustomMessage:
 		e.message = &llm.Message{
-			Role: llm.RoleCustom, CustomType: f.CustomType, Content: decodeContent(f.Content),
+			Role: llm.RoleCustom, CustomType: f.CustomType, Content: decodeContent(f.Content), AsString: bytes.HasPrefix(f.Content, []byte(`"`)),
 			Display: f.Display != nil && *f.Display, Details: f.Details,
 		}
 	default:

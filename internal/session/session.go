@@ -75,7 +75,11 @@ func (s *Session) AppendMessage(m *llm.Message) (*Entry, error) {
 	if m.Role != llm.RoleCustom {
 		return s.append(&Entry{Type: TypeMessage, message: m})
 	}
-	content, err := json.Marshal(append([]llm.Block{}, m.Content...))
+	var given any = append([]llm.Block{}, m.Content...)
+	if m.HasStringContent() {
+		given = m.Text()
+	}
+	content, err := json.Marshal(given)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,8 @@ function need(condition: unknown, what: string): asserts condition {
 function checkTool(tool: Tool): void {
 	need(typeof tool?.name === "string" && /^[\w-]{1,64}$/.test(tool.name), `a tool's name must be 1 to 64 letters, digits, "_" or "-", not ${JSON.stringify(tool?.name)}`);
 	need(typeof tool.execute === "function", `the tool "${tool.name}" needs an execute function`);
-	need(typeof tool.parameters === "object" && tool.parameters !== null, `the tool "${tool.name}" needs parameters, such as Type.Object({})`);
+	const schema = tool.parameters as { type?: unknown } | undefined;
+	need(typeof schema === "object" && schema && (schema.type ?? "object") === "object", `the tool "${tool.name}" needs an object as its parameters, such as Type.Object({})`);
 }
 
 export function createAPI(extension: Extension) {
