@@ -133,7 +133,7 @@ func (j *judge) refuse(r *rule, part string) {
 func (c *call) refuseCall(r *rule) {
 	if c.FailedCD != "" {
 		stranded := *r
-		stranded.why += fmt.Sprintf(" if `%s` fails, and there is no such folder", text.Line(c.opts.Mask(c.FailedCD), maxPart))
+		stranded.why += fmt.Sprintf(" (if `%s` fails: there is no such folder)", text.Line(c.opts.Mask(c.FailedCD), maxPart))
 		stranded.instead = "check the folder's name, and join the commands with &&, so that they stop if cd fails"
 		r = &stranded
 	}

@@ -105,6 +105,7 @@ type Options struct {
 const (
 	maxWork     = 32 << 20 // roughly, bytes of text handled
 	commandCost = 160
+	fieldCost   = 16
 	maxDepth    = 100   // of nested statements, shells and wrappers
 	maxFrames   = 10000 // of the parser's stack
 )

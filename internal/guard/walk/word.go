@@ -28,7 +28,7 @@ func (f frame) fields(words []*syntax.Word) []string {
 			continue
 		}
 		for field, err := range expand.FieldsSeq(cfg, word) {
-			if err != nil || !f.spend(len(field)+1) {
+			if err != nil || !f.spend(len(field)+fieldCost) {
 				args = append(args, f.opaque(word))
 				break
 			}
@@ -170,7 +170,7 @@ func (e environ) Get(name string) expand.Variable {
 	v, known := e.lookup(name)
 	size := len(v.Str)
 	for _, item := range v.List {
-		size += len(item) + 1
+		size += len(item) + fieldCost
 	}
 	switch {
 	case !e.spend(size):
