@@ -186,7 +186,9 @@ async function job(pi: ExtensionAPI) {
 		try {
 			// At this point a tool replaces another extension's of its name, and does not clash with it.
 			for (const name of setup.tools) takeOver(name, cwd);
-			pi.setActiveTools([...new Set([...setup.tools, ...pi.getActiveTools()])]);
+			// Pi started with its defaults off, which takes in tools that pcop does not have, such as codemode.
+			const defaults = (pi.getSettings().defaultTools ?? []).map((name) => name.replace(/^\+/, "")).filter((name) => !(name in builtins));
+			pi.setActiveTools([...new Set([...setup.tools, ...pi.getActiveTools(), ...defaults])]);
 			await link.ask("hello", { model, usable: model !== undefined && modelRegistry.hasConfiguredAuth(model) });
 		} catch (error) {
 			exit(error);
