@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -55,6 +56,9 @@ func Main(args []string) int {
 	return fault.ExitCode(err)
 }
 
+// windDown is how long work may take to stop after a signal. Jobs survive a kill, so none needs longer.
+const windDown = 20 * time.Second
+
 // interruptible returns a context that the first signal cancels, with the
 // signal as its cause. A second Ctrl+C ends the process at once.
 func interruptible() context.Context {
@@ -66,7 +70,9 @@ func interruptible() context.Context {
 		for sig := range signals {
 			if sig != syscall.SIGPIPE {
 				signal.Reset(syscall.SIGINT)
-				cancel(fault.Interrupt(sig.(syscall.Signal)))
+				stop := fault.Interrupt(sig.(syscall.Signal))
+				cancel(stop)
+				time.AfterFunc(windDown, func() { os.Exit(fault.ExitCode(stop)) })
 			}
 		}
 	}()
