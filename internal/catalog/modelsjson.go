@@ -95,18 +95,6 @@ func (c *Catalog) Register(id string, config ProviderConfig) error {
 	return nil
 }
 
-// Unregister takes back what [Catalog.Register] did, given the provider as it was before, or nil.
-func (c *Catalog) Unregister(id string, before *Provider) {
-	if before != nil {
-		restored := *before
-		c.put(&restored)
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.providers = slices.DeleteFunc(c.providers, func(p *Provider) bool { return p.ID == id })
-}
-
 // HeadersFor returns the extra headers of one model.
 func (p *Provider) HeadersFor(id string) map[string]string {
 	headers := p.Headers

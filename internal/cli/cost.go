@@ -169,7 +169,7 @@ func (a *app) chartDays(book ledger.Ledger, r costResult) error {
 		return err
 	}
 	_, days, err := book.Report(min(r.From, ledger.Day(last.AddDate(0, 0, -6))), r.To, func(r *ledger.Row) string { return ledger.Day(r.Time) })
-	if err != nil || len(days) == 0 {
+	if err != nil || len(days) < 2 {
 		return err
 	}
 	slices.SortFunc(days, byKey)

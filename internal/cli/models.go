@@ -95,11 +95,12 @@ func describeModel(user *harness.User, m *llm.Model) modelRow {
 }
 
 func (r modelsResult) describe(w io.Writer, all bool) {
-	rows := [][]string{{"alias", "model", "$/M in/out", "key", "for"}}
-	align := "llrll"
+	rows, align := [][]string{{"alias", "model", "$/M in/out", "key"}}, "llrl"
 	if all {
 		rows, align = [][]string{{"model", "window", "$/M in/out", "key"}}, "lrrl"
 	}
+	var uses []string
+	aliases := map[string][]string{} // by use
 	for _, m := range r.Models {
 		price, key := "unknown", "set "+cmp.Or(m.Key, "one in models.json")
 		if m.Input != nil {
@@ -110,14 +111,22 @@ func (r modelsResult) describe(w io.Writer, all bool) {
 		}
 		if all {
 			rows = append(rows, []string{m.Model, text.Tokens(m.Window), price, key})
-		} else {
-			rows = append(rows, []string{m.Alias, m.Model, price, cmp.Or(m.Error, key), m.Use})
+			continue
 		}
+		rows = append(rows, []string{m.Alias, m.Model, price, cmp.Or(m.Error, key)})
+		if aliases[m.Use] == nil {
+			uses = append(uses, m.Use)
+		}
+		aliases[m.Use] = append(aliases[m.Use], m.Alias)
 	}
 	if len(r.Models) == 0 {
 		fmt.Fprintln(w, "No known model has that in its name.")
-	} else {
-		chart.Table(w, align, rows)
+		return
 	}
-	fmt.Fprintf(w, "\nJobs use %s unless -m names another: an alias, provider/model-id or ollama/NAME.\n", text.Plain(r.Default))
+	chart.Table(w, align, rows)
+	fmt.Fprintln(w)
+	for _, use := range uses {
+		fmt.Fprintf(w, "%s: %s\n", use, text.Plain(strings.Join(aliases[use], ", ")))
+	}
+	fmt.Fprintf(w, "Jobs use %s unless -m names an alias, provider/model-id or ollama/NAME.\n", text.Plain(r.Default))
 }

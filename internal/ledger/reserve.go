@@ -112,7 +112,7 @@ func (a *Account) affordable(need Need, used sum) (output int, limit error) {
 		})
 	}
 	if left := UnpricedTokens - used.tokens - need.InputTokens; need.Unpriced && left < output {
-		output, limit = left, fault.New(fault.Budget, "%s has no known price, and has used the %d million tokens that it may", need.Model, UnpricedTokens/1_000_000).
+		output, limit = left, fault.New(fault.Budget, "%s has no known price, and its next request would pass the %d million tokens that a job may then use", need.Model, UnpricedTokens/1_000_000).
 			WithHint("give its price under `prices` in config.yaml")
 	}
 	return output, limit

@@ -48,10 +48,10 @@ func WithPatience(ctx context.Context, deadline time.Time) context.Context {
 // A Client repeats requests that fail for a passing reason. A reply with no text
 // and no call is such a failure. It emits [llm.DeltaRetry] before each wait.
 type Client struct {
-	next llm.Client
+	next   llm.Client
+	policy Policy
 
 	mu       sync.Mutex
-	policy   Policy
 	disabled bool
 	aborted  chan struct{} // closed, and replaced, by Abort
 }
@@ -60,13 +60,6 @@ type Client struct {
 // for each conversation that needs its own switches.
 func New(next llm.Client, policy Policy) *Client {
 	return &Client{next: next, policy: policy, aborted: make(chan struct{})}
-}
-
-// SetPolicy replaces the policy.
-func (c *Client) SetPolicy(policy Policy) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.policy = policy
 }
 
 // SetEnabled switches retries on or off. They start on.
@@ -105,9 +98,9 @@ func (c *Client) Stream(ctx context.Context, req *llm.Request, emit func(llm.Del
 		}
 
 		c.mu.Lock()
-		policy, disabled, aborted := c.policy, c.disabled, c.aborted
+		disabled, aborted := c.disabled, c.aborted
 		c.mu.Unlock()
-		delay, again := t.next(err, policy)
+		delay, again := t.next(err, c.policy)
 		if disabled || !again {
 			if t.retries > 0 && retryable(err) != nil {
 				return reply.Fail(ctx, fmt.Errorf("%w (tried %d times)", err, t.retries+1))
