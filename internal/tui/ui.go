@@ -88,13 +88,12 @@ func (u *UI) Close() {
 		if u.closed {
 			return
 		}
-		u.endReply()
-		u.transcript.release(u.view())
 		u.closed = true
-		if u.con.Held() {
+		defer u.con.Close() // also if drawing panics; there is nobody left to tell of an error
+		u.endReply()
+		if u.transcript.release(u.view()); u.con.Held() {
 			u.con.Draw(console.Frame{Done: u.transcript.take()})
 		}
-		_ = u.con.Close() // there is nobody left to tell
 	})
 	u.background.Wait()
 }

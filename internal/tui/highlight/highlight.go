@@ -97,10 +97,10 @@ func (c *Code) finish(s *span, rest string, from int) (int, style.Style) {
 	return len(rest), s.style
 }
 
-// Words splits a line into words, and the single characters between them.
+// Words splits a line into words, operators, and the single characters between them.
 func Words(line string) (words []string) {
 	for line != "" {
-		n := max(wordLength(line), 1)
+		n := max(wordLength(line), len(line)-len(strings.TrimLeft(line, "<>=!&|+-:")), 1)
 		words, line = append(words, line[:n]), line[n:]
 	}
 	return words

@@ -3,9 +3,11 @@ package markdown
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -37,29 +39,50 @@ func TestChunksChangeNothingAndLinesFit(t *testing.T) {
 	pieces := []string{
 		"\n", "\n", "\n\n", " ", " ", "  ", "- ", "1. ", "> ", "# ", "**", "*", "`", "```", "|", "\n|-|-|\n", "word", "a-long-hyphenated-word",
 		"日本語", "👩‍👩‍👧", "é", "\x1b[2J", "\x1b]0;x\a", "&#27;[2J", "\t", "[a](b)", "<div>", "\r",
+		"&#10;", "&#9;", "\xc2", "\x9b", "~~~", "[a]: ", "![", "](", ")", "<a:", ">", "[ ] ", "\\", "\n  ```", "\n===\n", "\u0301",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
+	for range 1000 {
 		var source string
 		for range random.IntN(40) {
 			source += pieces[random.IntN(len(pieces))]
 		}
-		width := 20 + random.IntN(30)
-		var s Stream
-		var got []string
-		for chunk := range slices.Chunk([]byte(source), 1+random.IntN(20)) {
-			got = append(got, s.Write(string(chunk), width)...)
-			for _, line := range s.Preview(width) {
-				if style.Width(line) > width {
-					t.Fatalf("%q at %d: the preview's %q is too wide", source, width, line)
-				}
+		checkStream(t, source, 20+random.IntN(30), 1+random.IntN(20))
+	}
+}
+
+func FuzzStream(f *testing.F) {
+	for _, unit := range shapes() {
+		f.Add(unit+unit, uint8(0), uint8(2))
+	}
+	f.Add("> 1. [a](b) <i>\n>    ~~~\n\n# &#27;\n[x]: y", uint8(20), uint8(0))
+	f.Fuzz(func(t *testing.T, source string, width, size uint8) {
+		checkStream(t, source, 20+int(width), 1+int(size))
+	})
+}
+
+var styles = regexp.MustCompile(`\x1b\[\d*m`)
+
+// checkStream draws a text that arrives in pieces of a size.
+func checkStream(t *testing.T, source string, width, size int) {
+	t.Helper()
+	var s Stream
+	var got []string
+	for chunk := range slices.Chunk([]byte(source), size) {
+		got = append(got, s.Write(string(chunk), width)...)
+		for _, line := range s.Preview(width) {
+			if style.Width(line) > width {
+				t.Fatalf("%q at %d: the preview's %q is too wide", source, width, line)
 			}
 		}
-		if got, want := append(got, s.Close(width)...), Render(source, width); !slices.Equal(got, want) {
-			t.Fatalf("%q:\n%q\nwant %q", source, got, want)
-		}
-		if all := strings.Join(got, "\n"); strings.Contains(all, "\x1b[2J") || strings.Contains(all, "\x1b]") {
-			t.Fatalf("%q: an escape got through in %q", source, all)
+	}
+	got = append(got, s.Close(width)...)
+	if want := Render(source, width); !slices.Equal(got, want) {
+		t.Fatalf("%q:\n%q\nwant %q", source, got, want)
+	}
+	for _, line := range got {
+		if strings.ContainsFunc(styles.ReplaceAllString(line, ""), unicode.IsControl) {
+			t.Fatalf("%q: a control code got through in %q", source, line)
 		}
 	}
 }
