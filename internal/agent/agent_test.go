@@ -200,3 +200,18 @@ func TestFinishingOnTheLastTurnIsSuccess(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolsPanicReachesTheCallerOfRun(t *testing.T) {
+	r := newRig(tool(func(_ context.Context, a args) string {
+		if a.Path == "a" {
+			panic("broken tool")
+		}
+		return ""
+	}), calls(`{"path":"a"}`, `{"path":"b"}`))
+	defer func() {
+		if cause := fmt.Sprint(recover()); !strings.HasPrefix(cause, "broken tool") {
+			t.Errorf("recovered %s", cause)
+		}
+	}()
+	_ = r.Run(t.Context(), user("go"))
+}

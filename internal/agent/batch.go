@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -129,6 +130,7 @@ func (r *run) executeTogether(ctx context.Context, calls []*call) {
 		lanes = append(lanes, []*call{c})
 	}
 	var wg sync.WaitGroup
+	panics := make(chan string, len(lanes)) // raised again below, where a front end can restore its terminal first
 	for i, lane := range lanes {
 		work := func() {
 			for _, c := range lane {
@@ -136,12 +138,21 @@ func (r *run) executeTogether(ctx context.Context, calls []*call) {
 			}
 		}
 		if i < len(lanes)-1 {
-			wg.Go(work)
+			wg.Go(func() {
+				defer func() {
+					if cause := recover(); cause != nil {
+						panics <- fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
+					}
+				}()
+				work()
+			})
 		} else {
 			work()
 		}
 	}
-	wg.Wait()
+	if wg.Wait(); len(panics) > 0 {
+		panic(<-panics)
+	}
 }
 
 func (r *run) execute(ctx context.Context, c *call) {
