@@ -192,7 +192,7 @@ func (h *Harness) caller() guard.Caller {
 	caller := guard.Caller{Dir: h.Project.Dir, Yolo: h.opts.Yolo, FreezeGit: h.opts.FreezeGit}
 	if h.UI != nil {
 		caller.Confirm = func(ctx context.Context, v guard.Verdict) bool {
-			_, yes := h.UI.Ask(ctx, agent.Dialog{Kind: agent.DialogConfirm, Title: "Allow this?", Text: v.String()})
+			_, yes := h.UI.Ask(ctx, agent.Dialog{Kind: agent.DialogConfirm, Title: "Allow this?", Text: "`" + v.Part + "` " + v.Why + " (rule " + v.Rule + ")."})
 			return yes
 		}
 	}
