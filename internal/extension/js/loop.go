@@ -91,12 +91,12 @@ func (vm *VM) handle(m message) error {
 		delete(vm.running, m.id)
 	}
 	began := time.Now()
-	spun, stack := vm.step(m, patience)
+	spun, stack := vm.step(m, vm.limits.Spin)
 	if spun {
 		if stack == "" { // inside an async function, where the cut is a rejection that has yet to arrive
-			vm.step(message{kind: "wake"}, patience/4)
+			vm.step(message{kind: "wake"}, vm.limits.Spin/4)
 		}
-		if spun, _ = vm.step(message{kind: "overrun", name: vm.tooLong(), data: []byte(stack)}, patience/4); spun {
+		if spun, _ = vm.step(message{kind: "overrun", name: vm.tooLong(), data: []byte(stack)}, vm.limits.Spin/4); spun {
 			return fmt.Errorf("%w: %s", ErrOverrun, vm.tooLong())
 		}
 	}
@@ -111,14 +111,14 @@ func (vm *VM) handle(m message) error {
 	if !vm.relieve() {
 		return fmt.Errorf("%w: %s", ErrOverrun, vm.tooLarge())
 	}
-	vm.step(message{kind: "overrun", name: vm.tooLarge(), data: []byte(stack)}, patience)
+	vm.step(message{kind: "overrun", name: vm.tooLarge(), data: []byte(stack)}, vm.limits.Spin)
 	return nil
 }
 
 // step delivers m and runs promise jobs until none is left. It reports whether
 // the watchdog cut that short, and the stack of an error that nothing caught.
-func (vm *VM) step(m message, ticks int) (spun bool, stack string) {
-	vm.watchdog.start(ticks)
+func (vm *VM) step(m message, limit time.Duration) (spun bool, stack string) {
+	vm.watchdog.start(limit)
 	_, err := vm.receiver.Call(quickjs.UndefinedValue, m.kind, m.id, m.name, string(m.data))
 	for jobs := maxDrain; jobs == maxDrain && !vm.watchdog.barked() && vm.ctx.Err() == nil; {
 		var failed error

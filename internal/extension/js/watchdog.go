@@ -2,14 +2,24 @@ package js
 
 import (
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 )
 
-// patience is the number of ticks in the spin limit.
-const patience = 20
+const (
+	// ticks is how often the watchdog looks within the spin limit.
+	ticks = 20
+	// maxStretch is how many times longer than its limit code may take because others have the processor.
+	maxStretch = 12
+)
 
-// A watchdog interrupts JavaScript that keeps computing. It counts ticks, not
-// time, so that neither a blocking call into Go nor a suspended process counts.
+// computing counts the VMs of this process that are running JavaScript.
+var computing atomic.Int64
+
+// A watchdog interrupts JavaScript that keeps computing. It charges a VM its
+// share of the process's CPU time, so that waiting for Go, for a busy machine
+// or for the other workers of a burst does not count against it.
 type watchdog struct {
 	tick      time.Duration
 	interrupt func()
@@ -18,21 +28,33 @@ type watchdog struct {
 	mu       sync.Mutex
 	watching bool
 	blocked  bool
-	left     int
+	left     time.Duration
+	lastCPU  time.Duration // zero until the first tick, which few steps last for
 }
 
 func newWatchdog(limit time.Duration, interrupt func()) *watchdog {
-	w := &watchdog{tick: limit / patience, interrupt: interrupt}
+	w := &watchdog{tick: limit / ticks, interrupt: interrupt}
 	w.timer = time.AfterFunc(time.Hour, w.check)
 	w.timer.Stop()
 	return w
 }
 
-func (w *watchdog) start(ticks int) {
+func (w *watchdog) start(limit time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.watching, w.left = true, ticks
+	w.set(true, false)
+	w.left, w.lastCPU = limit, 0
 	w.timer.Reset(w.tick)
+}
+
+// set changes the state, and keeps computing true to it.
+func (w *watchdog) set(watching, blocked bool) {
+	if w.watching && !w.blocked {
+		computing.Add(-1)
+	}
+	if w.watching, w.blocked = watching, blocked; watching && !blocked {
+		computing.Add(1)
+	}
 }
 
 func (w *watchdog) check() {
@@ -41,19 +63,27 @@ func (w *watchdog) check() {
 	if !w.watching {
 		return
 	}
-	if !w.blocked {
-		w.left--
+	now := processCPU()
+	if !w.blocked && w.lastCPU != 0 {
+		share := (now - w.lastCPU) / time.Duration(computing.Load())
+		w.left -= min(max(share, w.tick/maxStretch), w.tick)
 	}
-	if w.left <= 0 {
+	if w.lastCPU = now; w.left <= 0 {
 		w.interrupt()
 	}
 	w.timer.Reset(w.tick)
 }
 
+func processCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func (w *watchdog) block(blocked bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.blocked = blocked
+	w.set(w.watching, blocked)
 }
 
 func (w *watchdog) barked() bool {
@@ -66,7 +96,7 @@ func (w *watchdog) barked() bool {
 func (w *watchdog) stop() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.watching = false
+	w.set(false, false)
 	w.timer.Stop()
 	return w.left <= 0
 }
