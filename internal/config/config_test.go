@@ -32,9 +32,9 @@ func TestWhatIsLeftOutKeepsItsDefault(t *testing.T) {
 }
 
 func TestAMistakeIsNamed(t *testing.T) {
-	bomb := "pass_env: &a0 [x, x]\nrouting:\n"
+	bomb := []byte("pass_env: &a0 [x, x]\nrouting:\n")
 	for i := range 30 {
-		bomb += fmt.Sprintf("  r%d: &a%d [*a%d, *a%[3]d]\n", i, i+1, i)
+		bomb = fmt.Appendf(bomb, "  r%d: &a%d [*a%d, *a%[3]d]\n", i, i+1, i)
 	}
 	for source, want := range map[string]string{
 		"model: a\nbudgets: 1":                `:2:1: unknown field "budgets"`,
@@ -49,7 +49,7 @@ func TestAMistakeIsNamed(t *testing.T) {
 		"model: " + strings.Repeat("[", 9999): "nested too deeply",
 		strings.Repeat("a: b\n", 20_000):      "too many values",
 		strings.Repeat("#", 1<<20+1):          "over the limit of 1 MB",
-		bomb:                                  "aliases give the file too many values",
+		string(bomb):                          "aliases give the file too many values",
 	} {
 		if _, err := Load(write(t, "config.yaml", source)); fault.ReasonOf(err) != fault.Usage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q gives %v, want %s", source, err, want)
