@@ -25,15 +25,15 @@ func Table(w io.Writer, align string, rows [][]string) {
 // Bars writes a [Table] with a bar after each row, as long as its value and
 // within width. Any first rows that have no value are headings.
 func Bars(w io.Writer, width int, align string, rows [][]string, values []float64) {
-	const shortest, longest = 8, 40
+	const longest = 40
 	lines := layOut(align, rows)
 	largest := 0.0
 	for _, v := range values {
 		largest = math.Max(largest, v)
 	}
 	for i, line := range lines {
-		if i -= len(rows) - len(values); i >= 0 && values[i] > 0 {
-			room := min(max(width-ansi.StringWidth(line)-len(gap)-1, shortest), longest)
+		room := min(width-ansi.StringWidth(line)-len(gap)-1, longest)
+		if i -= len(rows) - len(values); i >= 0 && values[i] > 0 && room > 0 {
 			line += gap + bar(values[i]/largest*float64(room))
 		}
 		fmt.Fprintln(w, strings.TrimRight(line, " "))

@@ -106,7 +106,10 @@ func undoIsOff(err error) error { return fmt.Errorf("file changes cannot be undo
 
 func (log *undoLog) open(p *Project, sessions string) error {
 	root := workspace.RootFor(p.Dir, p.Dirs.Home)
-	if paths.Within(root, paths.Real(p.Dirs.Home)) || paths.GitRoot(root) != root && tooLarge(root) {
+	if paths.Within(root, paths.Real(p.Dirs.Home)) {
+		return errors.New("no copy is kept of a whole home folder; start pcop in a project's folder")
+	}
+	if paths.GitRoot(root) != root && tooLarge(root) {
 		return fmt.Errorf("%s is too large to keep a copy of; work in a git repository or a smaller folder", p.Dirs.Short(root))
 	}
 	stores := filepath.Join(p.Dirs.State, "undo")
