@@ -100,7 +100,8 @@ func largeTree(t *trial) error {
 	const files = 50_000
 	kept := filepath.Join(t.Home, "large")
 	if _, err := os.Stat(kept); err != nil {
-		if err := errors.Join(sources(files)(t), os.Rename(t.Project, kept)); err != nil {
+		pack := t.Command(context.Background(), "git", "repack", "-adq", "--window=0") // as a clone is, and as git would by itself
+		if err := errors.Join(sources(files)(t), pack.Run(), os.Rename(t.Project, kept)); err != nil {
 			return err
 		}
 	}

@@ -136,7 +136,7 @@ func (s *soak) reply(r *modelserver.Request) script.Reply {
 	faults := []script.Failure{
 		script.RateLimit, script.RateLimit, script.Server, script.Server, script.Overloaded, script.Cut, script.Cut, script.Midstream, script.Empty, script.Stall,
 	}
-	if i := random.IntN(100); s.stormy && i < len(faults) {
+	if i := random.IntN(60); s.stormy && i < len(faults) {
 		reply.Error = faults[i]
 		s.counts[string(reply.Error)]++
 	}
@@ -152,18 +152,18 @@ func (s *soak) job(asPipeline bool) {
 	if asPipeline {
 		args = []string{"pipeline", "soak.yaml"}
 	}
-	args = slices.Concat(args, []string{"-m", s.model, "-c", "16", "-t", "20s", "--check", "sh check.sh {file}", "--protect", "check.sh"})
+	args = slices.Concat(args, []string{"-m", s.model, "-c", "16", "-t", "10s", "--check", "sh check.sh {file}", "--protect", "check.sh"})
 	random := rand.New(rand.NewPCG(s.seed, math.MaxUint64))
 	for storm := range soakStorms {
 		note := fmt.Sprintf("notes%d.txt", storm)
 		switch signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGTERM, 0}[random.IntN(4)]; {
 		case signal == 0 && storm > 0: // a limit on the size of files fails writes as a full disk does
-			room := fmt.Sprint(len(s.user.Read(s.file("changes/changes.jsonl")))/512 + random.IntN(120))
+			room := fmt.Sprint(len(s.user.Read(s.file("changes/changes.jsonl")))/512 + random.IntN(200))
 			s.storm(note, 150, syscall.SIGTERM, "sh", "-c", `ulimit -f `+room+`; exec pcop resume`)
 		case signal == 0:
-			s.storm(note, 1+random.IntN(120), syscall.SIGINT, "pcop", args...)
+			s.storm(note, 1+random.IntN(200), syscall.SIGINT, "pcop", args...)
 		default:
-			s.storm(note, 1+random.IntN(120), signal, "pcop", args...)
+			s.storm(note, 1+random.IntN(200), signal, "pcop", args...)
 		}
 		args = []string{"resume"}
 	}

@@ -69,7 +69,7 @@ func (j *Job) matchFiles(ctx context.Context, burst *Burst) ([]string, error) {
 	var files []string
 	for _, name := range burst.Files {
 		if _, err := os.Stat(j.abs(name)); err != nil {
-			return nil, fault.New(fault.Usage, "%w: %s does not exist in %s", errNoMatch, name, j.record.Spec.Dir).
+			return nil, fault.New(fault.Usage, "%w: %q does not exist in %s", errNoMatch, name, j.record.Spec.Dir).
 				WithHint("a pattern goes after --files and the task after --op, in quotes; a list from git diff needs --relative --diff-filter=d")
 		}
 		files = append(files, j.relative(j.abs(name)))
@@ -243,11 +243,12 @@ func ParseNames(list string) (names []string) {
 	if strings.Contains(list, "\x00") {
 		return strings.FieldsFunc(list, func(c rune) bool { return c == 0 })
 	}
-	for line := range strings.SplitSeq(list, "\n") {
+	for line := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		line = strings.TrimSpace(line)
 		if unquoted, err := strconv.Unquote(line); err == nil && line[0] == '"' { // git quotes unusual names
 			line = unquoted
 		}
-		if strings.TrimSpace(line) != "" {
+		if line != "" {
 			names = append(names, line)
 		}
 	}

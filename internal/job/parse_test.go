@@ -16,7 +16,7 @@ func FuzzParseNames(f *testing.F) {
 		if strings.TrimSpace(name) == "" || strings.Contains(name, "\x00") {
 			return
 		}
-		for _, list := range []string{name + "\x00b\x00", strconv.Quote(name) + "\n\nb\n"} {
+		for _, list := range []string{name + "\x00b\x00", strconv.Quote(name) + "\r\n \r b \n"} {
 			if got := ParseNames(list); !slices.Equal(got, []string{name, "b"}) {
 				t.Errorf("%q lists %q", list, got)
 			}

@@ -55,13 +55,26 @@ type reader struct {
 func (r *reader) document() ast.Node {
 	root, err := text.ParseYAML(r.source.Text)
 	if wrong, ok := errors.AsType[*text.YAMLError](err); ok {
-		r.report(position{wrong.Line, wrong.Column}, quoteHint, "%s", wrong.Problem)
+		r.report(position{wrong.Line, wrong.Column}, hintForSyntax(r.source.Text), "%s", wrong.Problem)
 	} else if root == nil {
 		r.report(position{1, 1}, "`pcop pipeline --print scout-plan-build` prints one to start from", "the file is empty")
 	} else {
 		ast.Walk(&anchors{r, map[string]ast.Node{}}, root)
 	}
 	return root
+}
+
+// hintForSyntax names what a copy from a web page or an editor leaves, which is hard to see.
+func hintForSyntax(content string) string {
+	switch {
+	case strings.HasPrefix(strings.TrimSpace(content), "```"):
+		return "remove the ``` lines around it"
+	case strings.Contains(content, ":\u00a0"), strings.Contains(content, "\n\u00a0"):
+		return "the file has no-break spaces (U+00A0); replace them with plain ones"
+	case strings.Contains(content, "\n\t"):
+		return "indent with spaces, not tabs"
+	}
+	return quoteHint
 }
 
 // anchors visits a tree in order, and binds each alias to the latest anchor of its name.

@@ -9,6 +9,8 @@ import (
 
 const (
 	maxNameBytes = 64
+	// maxPlaceholders is for one text, whose expansion takes time by their square.
+	maxPlaceholders = 1000
 	// enoughProblems ends the search for more, each of which costs a pass over the file.
 	enoughProblems = 100
 )
@@ -57,9 +59,14 @@ func (d *definition) validate(p *problems) {
 		d.link(p, i)
 	}
 	for _, u := range d.uses() {
+		if len(placeholderPattern().FindAllStringIndex(u.text, maxPlaceholders+1)) > maxPlaceholders {
+			p.report(u.at, "is this the right file?", "%s has more than %d placeholders", u.key, maxPlaceholders)
+			continue
+		}
+		only := u.only()
 		for _, ph := range u.placeholders() {
 			if len(p.list) < enoughProblems {
-				d.validatePlaceholder(p, u, ph)
+				d.validatePlaceholder(p, u, ph, ph == only)
 			}
 		}
 	}
@@ -154,9 +161,9 @@ func (d *definition) hintForStage(s *stage, name string) string {
 	return didYouMean(name, earlier.names()) + "the earlier stages are: " + listOf(earlier.names())
 }
 
-func (d *definition) validatePlaceholder(p *problems, u use, ph placeholder) {
+func (d *definition) validatePlaceholder(p *problems, u use, ph placeholder, alone bool) {
 	report := func(hint, format string, args ...any) { p.report(p.source.locate(u.phrase, ph), hint, format, args...) }
-	isCommand, alone := u.key == "run" || u.key == "check", u.only() == ph
+	isCommand := u.key == "run" || u.key == "check"
 	switch {
 	case ph.isInput(), ph.isVar():
 	case !ph.isCheck() && !ph.ofStage():
