@@ -32,7 +32,7 @@ func (u *UI) readKeys() {
 	for {
 		keys, err := u.con.Read()
 		if err != nil {
-			u.quit(fault.Interrupt(syscall.SIGHUP)) // unless it is closed already, the terminal has gone
+			u.must(err) // does nothing if the UI has closed it
 			return
 		}
 		u.locked(func() {
@@ -133,9 +133,12 @@ func (u *UI) enter(delivery agent.Delivery) {
 }
 
 func (u *UI) escape(before keyPress) {
-	switch {
-	case u.working() || u.tasks.running || u.h.Busy():
+	working := u.working() || u.h.Busy()
+	if working || u.tasks.running {
 		u.interrupt()
+	}
+	switch {
+	case working:
 	case before.was("esc") && u.editor.Empty():
 		if action := cmp.Or(u.h.Project.Settings.DoubleEscapeAction, "tree"); action != "none" {
 			u.submit("/"+action, "")

@@ -174,10 +174,11 @@ func (u *UI) signalled(sig syscall.Signal) {
 	u.draw()
 }
 
-// must ends the UI after an error of the terminal itself.
+// must ends the UI after an error of the terminal itself, which means that it
+// has gone. That may show before SIGHUP does, or in the SIGCONT that comes with it.
 func (u *UI) must(err error) {
 	if err != nil {
-		u.quit(fmt.Errorf("setting up the terminal: %w", err))
+		u.quit(fault.Interrupt(syscall.SIGHUP))
 	}
 }
 
