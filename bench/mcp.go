@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -30,9 +31,17 @@ func overMCP(files int) scenario {
 		return errors.Join(err, session.Close())
 	}
 	direct := running("pcop", "burst", "-m", model, "--files", "src/**/*.go", "--op", op)
-	direct.name = "command"
+	timed := func(name string, run func(*trial) error) side {
+		return side{name, func(t *trial) error {
+			start := time.Now()
+			err := run(t)
+			t.own = time.Since(start).Seconds() * 1000
+			return err
+		}}
+	}
 	return scenario{
-		name: fmt.Sprint("mcp-", files), about: fmt.Sprintf("a burst of %d files through `pcop serve`, beside the command; the server's CPU leaves out the job's", files),
-		script: renameScript, setup: sources(files), sides: []side{{"pcop", call}, direct}, check: renamed(files),
+		name: fmt.Sprint("mcp-", files), about: fmt.Sprintf("a burst of %d files through `pcop serve`, beside the command", files),
+		script: renameScript, setup: sources(files), check: renamed(files),
+		sides: []side{timed("pcop", call), timed("command", direct.run)}, own: "wall ms",
 	}
 }

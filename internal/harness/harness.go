@@ -164,12 +164,12 @@ func (h *Harness) Run(ctx context.Context, command shell.Command) (*shell.Result
 }
 
 func (p *Project) run(ctx context.Context, runner *shell.Runner, caller guard.Caller, command shell.Command) (*shell.Result, error) {
-	line := command.Script
+	words := []string{command.Script}
 	for _, word := range command.Argv {
-		line += " " + shell.Quote(word)
+		words = append(words, shell.Quote(word))
 	}
 	caller.Dir = p.Dirs.Abs(p.Dir, command.Dir)
-	if err := p.Guard.Check(ctx, strings.TrimPrefix(line, " "), caller); err != nil {
+	if err := p.Guard.Check(ctx, strings.TrimPrefix(strings.Join(words, " "), " "), caller); err != nil {
 		return nil, err
 	}
 	return runner.Run(ctx, command)

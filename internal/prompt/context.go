@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"pcop/internal/paths"
-	"pcop/internal/text"
 )
 
 // maxHops is how far Claude Code follows a chain of imports.
@@ -174,20 +173,10 @@ func looksLikeFile(path string) bool {
 
 // mainWorktree returns the real path of the repository that root is a linked worktree of, or "".
 func mainWorktree(root string) string {
-	dotGit := filepath.Join(root, ".git")
-	if info, err := os.Lstat(dotGit); err != nil || !info.Mode().IsRegular() {
-		return ""
+	if own, common := paths.GitDirs(root); own != common && filepath.Base(common) == ".git" {
+		return filepath.Dir(common)
 	}
-	content, _ := text.ReadFile(dotGit) // unreadable, it names no repository
-	gitDir := strings.TrimSpace(strings.TrimPrefix(content, "gitdir:"))
-	if !filepath.IsAbs(gitDir) {
-		gitDir = filepath.Join(root, gitDir)
-	}
-	main, _, ok := strings.Cut(gitDir, "/.git/worktrees/")
-	if !ok {
-		return ""
-	}
-	return paths.Real(main)
+	return ""
 }
 
 // hideCopies keeps out the files of a repository that a worktree inside it has its own version of.

@@ -89,7 +89,7 @@ func TestContextFiles(t *testing.T) {
 			dir:  "project/wt",
 			files: map[string]string{
 				"project/AGENTS.md": "main", "project/CLAUDE.local.md": "local",
-				"project/wt/AGENTS.md": "branch", "project/wt/.git": "gitdir: ../.git/worktrees/wt\n",
+				"project/wt/AGENTS.md": "branch", "project/wt/.git": "gitdir: ../.git/worktrees/wt\n", "project/.git/worktrees/wt/commondir": "../..\n",
 			},
 			want: []string{"local", "branch"}, skipped: []prompt.Cause{prompt.Shadowed},
 		},
