@@ -123,11 +123,3 @@ func (x extended) Models(usable bool) []*llm.Model {
 func (x extended) SlashCommands() []prompt.Command { return x.Project.Resources().Commands() }
 
 func (x extended) Settings() any { return x.Project.Settings }
-
-// SystemPrompt is the prompt of the run in progress, with what extensions made of it, or else the next run's.
-func (x extended) SystemPrompt() string {
-	if system := x.Agent.Settings().System; x.Busy() && system != "" {
-		return system
-	}
-	return x.Harness.SystemPrompt().String()
-}

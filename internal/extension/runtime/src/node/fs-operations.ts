@@ -35,7 +35,7 @@ export function toPath(path: PathLike): string {
 	return "href" in path ? fileURLToPath(path) : path.toString();
 }
 
-export const toOptions = (given?: Options | BufferEncoding | null): Options => (typeof given === "string" ? { encoding: given } : (given ?? {}));
+const toOptions = (given?: Options | BufferEncoding | null): Options => (typeof given === "string" ? { encoding: given } : (given ?? {}));
 
 /** Serves as both Node's Stats and its Dirent. */
 class Entry {

@@ -100,7 +100,7 @@ function overrun(error: unknown): string | undefined {
 }
 
 /** Returns the extension that is nearest the top of a stack. */
-export function culprit(stack: string): Extension | undefined {
+function culprit(stack: string): Extension | undefined {
 	for (const frame of stack.split("\n")) {
 		const found = extensions.find((extension) => frame.includes(`${extension.path}:`));
 		if (found) return found;
