@@ -49,7 +49,7 @@ func (s *seat) launch(width int, name string, args ...string) {
 	var err error
 	s.Terminal, err = terminal.Start(s.User.Cmd(name, args...), width, 30)
 	s.must(err)
-	s.t.Cleanup(s.Terminal.Close)
+	s.t.Cleanup(s.Close)
 }
 
 func (s *seat) open(args ...string) {
@@ -416,14 +416,14 @@ func TestTerminalEditing(t *testing.T) {
 	s.say("", "Heard draft from outside.")
 	s.say(keyUp+"\x1b[13;2u2\\\r3", "\n3.")
 	s.sent(true, `outside\n2\n3`)
-	s.say("/modle", "did you mean /model?")
+	s.say("/modl", "did you mean /model?")
 	s.say("/clear\r/frobnicate", "/new starts afresh", "no command /frobnicate")
 	s.say("/model claude-haiku\r/thinking low\r/etc/hosts is odd", "Heard /etc/hosts is odd.", "haiku-5-5 · low")
 	s.say("!echo pub''lic", "public")
 	s.say("!!echo priv''ate", "private")
 	s.say("and?", "and?.")
 	s.sent(true, "public", "claude-haiku")
-	s.sent(false, "private", "modle", "frobnicate")
+	s.sent(false, "private", "modl", "frobnicate")
 }
 
 func TestTerminalSettings(t *testing.T) {

@@ -230,10 +230,12 @@ func messageBlocks(m *llm.Message) (blocks []block) {
 		return nil
 	}
 	for _, b := range m.Content {
-		if b.Type == llm.BlockText {
+		switch b.Type {
+		case llm.BlockText:
 			blocks = append(blocks, markdownBlock(b.Text))
-		} else if b.Type == llm.BlockThinking {
+		case llm.BlockThinking:
 			blocks = append(blocks, thinkingBlock(b.Text))
+		default:
 		}
 	}
 	return blocks

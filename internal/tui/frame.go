@@ -55,7 +55,7 @@ func (u *UI) frame() console.Frame {
 	room := max(height-len(above)-len(box)-1, 0)
 	progress := u.progress(width, room)
 	above = append(progress[max(len(progress)-room, 0):], above...)
-	if f.Live, f.Cursor = append(above, box...), cursor; cursor != nil {
+	if f.Live, f.Cursor = slices.Concat(above, box), cursor; cursor != nil {
 		cursor.Row += len(above)
 	}
 	return f

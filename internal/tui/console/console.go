@@ -44,7 +44,7 @@ func Open(in, out *os.File) (*Console, error) {
 	if c.cooked, err = term.GetState(int(in.Fd())); err != nil {
 		return nil, err
 	}
-	if err := c.reader.open(in); err != nil {
+	if err := c.open(in); err != nil {
 		return nil, err
 	}
 	if err := c.Take(); err != nil {

@@ -19,8 +19,8 @@ const (
 	maxInline = 32 << 10
 	// firstLabel is the private-use character that stands for the first paste. As
 	// one character, a label moves, deletes and comes back like any other.
-	firstLabel rune = 0x100000
-	maxUndo         = 200
+	firstLabel = '\U00100000'
+	maxUndo    = 200
 )
 
 type state struct {

@@ -43,11 +43,11 @@ func TestChunksChangeNothingAndLinesFit(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
-		var source string
+		var source strings.Builder
 		for range random.IntN(40) {
-			source += pieces[random.IntN(len(pieces))]
+			source.WriteString(pieces[random.IntN(len(pieces))])
 		}
-		checkStream(t, source, 20+random.IntN(30), 1+random.IntN(20))
+		checkStream(t, source.String(), 20+random.IntN(30), 1+random.IntN(20))
 	}
 }
 
