@@ -41,11 +41,7 @@ func checkArgs(tool *Tool, raw json.RawMessage) (json.RawMessage, error) {
 		problem := strings.NewReplacer("validating root: ", "", "validating /properties/", "").Replace(err.Error())
 		return nil, fmt.Errorf("%s. It takes: %s", text.Head(problem, 300), text.Head(string(tool.Parameters), 1000))
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err = encoder.Encode(args)
-	return bytes.TrimSpace(out.Bytes()), err
+	return text.JSON(args)
 }
 
 func resolveSchema(source json.RawMessage) (*jsonschema.Resolved, error) {

@@ -45,7 +45,7 @@ func (a *app) groups() []group {
 			a.guardCommand(),
 			a.piBridgeCommand(),
 		}},
-		{"Claude Code", []*cobra.Command{
+		{"Claude Code and Pi", []*cobra.Command{
 			a.installCommand(),
 			a.uninstallCommand(),
 			a.leanCommand(),

@@ -8,6 +8,8 @@ import (
 	"fmt"
 
 	fastjson "github.com/goccy/go-json"
+
+	"pcop/internal/text"
 )
 
 // messageJSON holds the fields of every role. A pointer is a field that its
@@ -44,13 +46,13 @@ type messageJSON[C any] struct {
 // MarshalJSON returns m as Pi writes it, on one line.
 func (m Message) MarshalJSON() ([]byte, error) {
 	if m.unknown != "" {
-		return marshal(json.RawMessage(m.unknown))
+		return text.JSON(json.RawMessage(m.unknown))
 	}
 	if m.Role == RoleSystem {
-		return marshal(&messageJSON[string]{Role: m.Role, Content: new(m.Text()), SystemChange: m.System, Timestamp: m.Timestamp})
+		return text.JSON(&messageJSON[string]{Role: m.Role, Content: new(m.Text()), SystemChange: m.System, Timestamp: m.Timestamp})
 	}
 	if m.HasStringContent() {
-		return marshal(&messageJSON[string]{
+		return text.JSON(&messageJSON[string]{
 			Role: m.Role, Content: new(m.Text()), CustomType: &m.CustomType, Display: &m.Display, Details: m.Details, Timestamp: m.Timestamp,
 		})
 	}
@@ -77,7 +79,7 @@ func (m Message) MarshalJSON() ([]byte, error) {
 		j.Content, j.Summary = nil, cmp.Or(m.Summary, &Summary{})
 	default:
 	}
-	return marshal(&j)
+	return text.JSON(&j)
 }
 
 // HasStringContent reports whether m is a custom message whose content is written as a string, and not as a list.
@@ -191,7 +193,7 @@ type blockJSON struct {
 
 // MarshalJSON returns b as Pi writes it. Arguments that are no JSON object are
 // written as an empty one, with their text beside it.
-func (b Block) MarshalJSON() ([]byte, error) { return marshal(b.toJSON()) }
+func (b Block) MarshalJSON() ([]byte, error) { return text.JSON(b.toJSON()) }
 
 func (b Block) toJSON() any {
 	j := &blockJSON{Type: b.Type, Signed: b.Signed}
@@ -253,16 +255,6 @@ func (b Block) Object() json.RawMessage {
 		return b.Arguments
 	}
 	return json.RawMessage("{}")
-}
-
-// marshal uses the standard encoder, as a message is stored only once: on a short
-// run, the faster one's set-up would cost more than it saves.
-func marshal(v any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 func value[T any](p *T) (v T) {

@@ -165,11 +165,8 @@ func describe(now job.Snapshot) string {
 }
 
 func answer(result any, failed bool) (*sdk.CallToolResult, error) {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(result)
-	return textResult(data.Bytes(), failed), err
+	data, err := text.JSON(result)
+	return textResult(data, failed), err
 }
 
 func textResult(data []byte, failed bool) *sdk.CallToolResult {

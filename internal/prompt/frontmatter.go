@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/goccy/go-yaml"
+	"pcop/internal/text"
 )
 
 // frontmatter holds the top-level entries of a file's header, each as written after its colon.
@@ -50,7 +50,7 @@ func (f frontmatter) value(key string) any {
 		return s
 	}
 	var doc struct{ V any }
-	if err := yaml.Unmarshal([]byte("v: "+raw), &doc); err == nil {
+	if err := text.DecodeYAML("v: "+raw, &doc); err == nil {
 		switch v := doc.V.(type) {
 		case nil:
 			return ""

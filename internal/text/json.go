@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,15 @@ import (
 )
 
 const maxJSONLists = 50_000
+
+// JSON is [json.Marshal] without the escapes that only HTML needs, which would garble code for its reader.
+func JSON(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
 
 // ReadJSON decodes a JSON file that a person wrote into v. Comments and
 // trailing commas are fine. A missing or blank file leaves v as it is.
