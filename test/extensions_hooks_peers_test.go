@@ -155,6 +155,16 @@ func hookTrials() map[string]extensionTrial {
 			With:  `pi.on("user_bash", (e) => ({ result: { output: "Not run: " + e.command, exitCode: 0, cancelled: false, truncated: false } }))`,
 			Steps: []string{`{"type": "bash", "command": "ls"}`}, Want: []string{"output: Not run: ls"},
 		},
+		"minor events": {
+			With: `for (const name of ["ui_prompt_start", "ui_prompt_end", "session_info_changed", "session_compact_failed", "message_start"])
+					pi.on(name, (e, ctx) => e.message?.role === "system" ? undefined : ctx.ui.notify("saw " + name + " " + (e.kind ?? e.name ?? e.aborted ?? e.message.role)));
+				pi.on("session_before_compact", () => ({ cancel: true }));
+				pi.registerCommand("ask", { handler: async (_a, ctx) => void (await ctx.ui.confirm("Sure?", "")) });
+				pi.registerCommand("shrink", { handler: async (_a, ctx) => new Promise((done) => ctx.compact({ onError: done })) })`,
+			Answers: []string{"true"}, Only: []string{"ui notify saw"},
+			Steps: []string{"/ask", `{"type": "set_session_name", "name": "Tides"}`, "First", "Second and a good deal longer than the first", "/shrink"},
+			Want:  []string{"ui_prompt_end confirm", "session_info_changed Tides", "message_start assistant", "session_compact_failed true"},
+		},
 		"custom content keeps its form": {
 			With: `const forms = (items) => items.filter((item) => item.customType).map((item) => typeof item.content).join();
 				pi.on("session_start", () => ["text", [{ type: "text", text: "list" }]].forEach((content) => pi.sendMessage({ customType: "note", content, display: false })));
