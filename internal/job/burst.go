@@ -41,8 +41,12 @@ func (j *Job) burst(ctx context.Context, outcome *Outcome, work Work) error {
 	err := b.load(ctx)
 	if err == nil && !finished {
 		outcome.Checks, outcome.CheckOutput = nil, ""
+		headMoved := j.tree.WatchHead()
 		if err = b.runItems(ctx); err == nil {
 			err = b.checkTree(ctx)
+		}
+		if headMoved() { // the firewall cannot see into a script
+			j.Warn("git's HEAD moved during the burst; if that was a worker, undo does not take it back: see `git reflog`")
 		}
 	}
 	b.collect()

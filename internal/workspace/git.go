@@ -104,6 +104,20 @@ func (r *repo) indexStamp() stamp {
 	return st
 }
 
+// WatchHead returns a func that reports whether git's HEAD has moved since this call.
+func (t *Tree) WatchHead() (moved func() bool) {
+	look := func() (stamps [2]stamp) {
+		for i, file := range []string{"HEAD", "logs/HEAD"} {
+			if t.repo != nil {
+				stamps[i], _ = stampAt(unix.AT_FDCWD, filepath.Join(t.repo.gitDir, file)) // a new repository has no log
+			}
+		}
+		return stamps
+	}
+	before := look()
+	return func() bool { return look() != before }
+}
+
 // roughSize guesses the number of tracked files from the size of the index.
 func (r *repo) roughSize() int {
 	const bytesPerFile = 100
