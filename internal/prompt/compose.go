@@ -57,7 +57,7 @@ func Guidelines(tools []string) []string {
 		rules = append(rules, "Read before you edit. Keep edits small and exact.")
 	}
 	if len(tools) > 0 {
-		rules = append(rules, "Make independent tool calls together.")
+		rules = append(rules, "Use relative paths. Make independent tool calls together.")
 	}
 	return append(rules, "Do only what was asked.", "Be brief. Claim only what you checked.")
 }

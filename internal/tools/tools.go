@@ -14,6 +14,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -114,7 +116,33 @@ func (s *Set) onFile(tool *agent.Tool) *agent.Tool {
 		}
 		return s.resolve(args.Path)
 	}
+	run := tool.Run
+	tool.Run = func(ctx context.Context, call agent.Call) (agent.Result, error) {
+		result, err := run(ctx, call)
+		if err == nil {
+			return result, nil
+		}
+		if meant := s.meant(tool.Path(call.Args)); meant != "" {
+			err = fmt.Errorf("%w. Did you mean the path %q?", err, meant) //nolint:revive,staticcheck // a question for the model
+		}
+		return result, err
+	}
 	return tool
+}
+
+// meant returns the file below the working folder that a missing path ends
+// like, or "". Small models build absolute paths, and get the folders wrong.
+func (s *Set) meant(path string) string {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	for more := true; more; {
+		_, path, more = strings.Cut(path, "/")
+		if info, err := os.Stat(filepath.Join(s.opts.Dir, path)); err == nil && info.Mode().IsRegular() {
+			return path
+		}
+	}
+	return ""
 }
 
 // rename accepts the names that models know from other agents' tools.

@@ -41,6 +41,8 @@ func (s *Set) write(ctx context.Context, args writeArgs, _ agent.Call) (agent.Re
 	was, now := lineCount(old.content), lineCount(content)
 	report := fmt.Sprintf("Wrote %s (%s)", args.Path, text.Count(now, "line"))
 	switch {
+	case old.info != nil && content == old.content:
+		report = args.Path + " already has this content, so there is nothing to write."
 	case now < was && !read:
 		report += fmt.Sprintf(". Note: it had %d lines, which you had not read.", was)
 	case now < was/2:

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"pcop/internal/harness"
+	"pcop/internal/paths"
 	"pcop/internal/text"
 	"pcop/internal/tui/style"
 )
@@ -41,16 +41,10 @@ func (f *footer) describe(h *harness.Harness) {
 }
 
 func gitBranch(root string) string {
-	after := func(file, prefix string) string {
-		content, _ := text.ReadFile(file) // with no such file there is no branch to show
-		_, rest, _ := strings.Cut(content, prefix)
-		return strings.TrimSpace(rest)
-	}
-	dir := cmp.Or(after(filepath.Join(root, ".git"), "gitdir: "), ".git") // a worktree's is elsewhere
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(root, dir)
-	}
-	return after(filepath.Join(dir, "HEAD"), "ref: refs/heads/")
+	dir, _ := paths.GitDirs(root)
+	head, _ := text.ReadFile(filepath.Join(dir, "HEAD")) // with no such file there is no branch to show
+	_, branch, _ := strings.Cut(head, "ref: refs/heads/")
+	return strings.TrimSpace(branch)
 }
 
 // refresh brings the footer up to date. Counting may take a moment in a long session, so it is done without the lock.
