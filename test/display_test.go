@@ -49,7 +49,7 @@ func (w *onlooker) end() (int, string) {
 	_, _ = io.Copy(&w.seen, w.terminal) // a terminal ends with an error
 	_ = w.cmd.Wait()
 	var left []string
-	for _, frame := range strings.Split(w.seen.String(), "\r"+ansi.EraseScreenBelow) {
+	for frame := range strings.SplitSeq(w.seen.String(), "\r"+ansi.EraseScreenBelow) {
 		lines := strings.Split(frame, "\r\n")
 		if up := regexp.MustCompile(`\x1b\[(\d*)A$`).FindStringSubmatch(frame); up != nil {
 			for n := 1; ; n++ {
@@ -104,7 +104,7 @@ func TestLiveDisplay(t *testing.T) {
 	if regexp.MustCompile(`\x1b\[[\d;]*m`).MatchString(wait.seen.String()) {
 		t.Errorf("colour in spite of NO_COLOR: %q", wait.seen.String())
 	}
-	for _, line := range strings.Split(ansi.Strip(wait.seen.String()), "\r") {
+	for line := range strings.SplitSeq(ansi.Strip(wait.seen.String()), "\r") {
 		if ansi.StringWidth(line) > 32 {
 			t.Errorf("wider than the terminal: %q", line)
 		}

@@ -118,7 +118,7 @@ func (s *soak) reply(r *modelserver.Request) script.Reply {
 	}
 	s.asked[file]++
 	s.counts["requests"]++
-	number, _ := strconv.Atoi(strings.Trim(file, "src/f.txt"))
+	number, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(file, "src/f"), ".txt"))
 	random := rand.New(rand.NewPCG(s.seed, uint64(number<<16+s.asked[file])))
 
 	reply := script.Reply{Text: "Done."}

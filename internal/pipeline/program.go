@@ -39,7 +39,7 @@ func NewProgram(spec job.Spec) (job.Program, error) {
 	}
 	p := &program{File: file, dir: spec.Dir, flags: spec.Work, input: cmp.Or(c.Input, file.input.text), vars: map[string]string{}}
 	p.flags.Loop, p.flags.Burst = cmp.Or(p.flags.Loop, &job.Loop{}), cmp.Or(p.flags.Burst, &job.Burst{})
-	for name, value := range file.definition.vars {
+	for name, value := range file.vars {
 		if value != nil {
 			p.vars[name] = *value
 		}
