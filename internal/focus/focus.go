@@ -32,7 +32,7 @@ type Scope struct {
 // A Refusal is a call that the scope does not allow.
 type Refusal struct {
 	Path  string // relative to the working folder, if it is below it; "" for a command
-	Flag  string // "--focus", "--protect" or "--read-only"
+	Flag  string // "--focus", "--protect" or "--read-only"; "--sandbox" for [Scope.Confined]
 	scope string
 }
 
@@ -94,6 +94,9 @@ func (s Scope) CheckWrite(path string) error {
 	}
 	return s.refuse(r)
 }
+
+// Confined counts a write that the sandbox stopped as a refusal too.
+func (s Scope) Confined(path string) { _ = s.refuse(&Refusal{Path: path, Flag: "--sandbox"}) }
 
 func (s Scope) refuse(r *Refusal) error {
 	if s.OnRefusal != nil {

@@ -53,7 +53,8 @@ func (h *Harness) installTools() {
 	h.Files = tools.New(tools.Options{
 		Dir: p.Dir, Dirs: p.Dirs, Runner: h.Shell, Secrets: p.Secrets,
 		Env: h.commandEnv, CommandPrefix: p.Settings.ShellCommandPrefix, BeforeWrite: h.opts.Tools.BeforeWrite,
-		Readable: func(path string) bool { return p.Guard.File(guard.Read, path, h.caller()).Level == guard.Allow },
+		OnConfined: scope.Confined,
+		Readable:   func(path string) bool { return p.Guard.File(guard.Read, path, h.caller()).Level == guard.Allow },
 	})
 	h.all = h.Files.All()
 

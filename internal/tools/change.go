@@ -42,6 +42,9 @@ func (s *Set) change(ctx context.Context, name string, compute func(old file) (s
 	}
 	old.path = s.resolve(name)
 	if err := s.opts.Runner.Sandbox().CheckWrite(s.opts.Runner.Task().Limits, old.path); err != nil {
+		if s.opts.OnConfined != nil {
+			s.opts.OnConfined(old.path)
+		}
 		return old, "", err
 	}
 	lock := &locks[crc32.ChecksumIEEE([]byte(old.path))%uint32(len(locks))]

@@ -53,6 +53,8 @@ type Options struct {
 	CommandPrefix string
 	// Readable, if set, says whether grep may open a file that it came upon, by real path.
 	Readable func(path string) bool
+	// OnConfined, if set, gets the real path of each write that the sandbox refuses.
+	OnConfined func(path string)
 	// BeforeWrite, if set, gets a file's real path before the file or its
 	// folder is touched. An error stops the write. Otherwise after, if not nil,
 	// is called once the write has succeeded or failed.
@@ -123,7 +125,7 @@ func (s *Set) onFile(tool *agent.Tool) *agent.Tool {
 			return result, nil
 		}
 		if meant := s.meant(tool.Path(call.Args)); meant != "" {
-			err = fmt.Errorf("%w. Did you mean the path %q?", err, meant) //nolint:revive,staticcheck // a question for the model
+			err = fmt.Errorf("%w. Did you mean the path %q?", err, meant) //nolint:staticcheck // a question for the model
 		}
 		return result, err
 	}

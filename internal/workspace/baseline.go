@@ -66,11 +66,7 @@ func (t *Tree) secure() error {
 
 // leanOnGit gives each file that git holds byte for byte its sum from there.
 func (t *Tree) leanOnGit() {
-	var size int64
-	for _, e := range t.entries {
-		size += e.Stamp.Size
-	}
-	if t.repo == nil || len(t.entries) < smallTreeFiles && size < smallTreeBytes {
+	if t.repo == nil || t.isSmall() {
 		return
 	}
 	git := t.repo.firstStatus()
@@ -80,6 +76,17 @@ func (t *Tree) leanOnGit() {
 			t.entries[f.path] = e
 		}
 	}
+}
+
+func (t *Tree) isSmall() bool {
+	if len(t.entries) >= smallTreeFiles {
+		return false
+	}
+	var size int64
+	for _, e := range t.entries {
+		size += e.Stamp.Size
+	}
+	return size < smallTreeBytes
 }
 
 func (t *Tree) writeManifest() error {
