@@ -45,7 +45,7 @@ func (s *Set) change(ctx context.Context, name string, compute func(old file) (s
 		if s.opts.OnConfined != nil {
 			s.opts.OnConfined(old.path)
 		}
-		return old, "", err
+		return old, "", fmt.Errorf("%w. A file in the project takes a relative path, such as %q", err, filepath.Base(old.path))
 	}
 	lock := &locks[crc32.ChecksumIEEE([]byte(old.path))%uint32(len(locks))]
 	lock.Lock()
