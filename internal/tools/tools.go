@@ -125,7 +125,7 @@ func (s *Set) onFile(tool *agent.Tool) *agent.Tool {
 			return result, nil
 		}
 		if meant := s.meant(tool.Path(call.Args)); meant != "" {
-			err = fmt.Errorf("%w. Did you mean the path %q?", err, meant) //nolint:staticcheck // a question for the model
+			err = fmt.Errorf("%w. Did you mean the path %q?", err, meant)
 		}
 		return result, err
 	}
