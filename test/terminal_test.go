@@ -447,20 +447,40 @@ func TestTerminalSettings(t *testing.T) {
 }
 
 func TestTerminalStaysPlainAndNarrow(t *testing.T) {
-	const hostile = `\u001b]0;owned\u0007\u001b[2J\u009b2J`
+	// It ends in a sequence that is never closed, which must not hide what follows.
+	const odd = `\u001b]0;owned\u0007\u001b[2J\u009b2J\u202e\u001b] `
 	s := newSeat(t,
-		`{"thinking": "`+hostile+`", "tool": "bash", "args": {"command": "printf '\\033]0;owned\\007ok' #`+hostile+`"}}`,
-		`{"tool": "write", "args": {"path": "a`+hostile+`", "content": "`+hostile+`"}}`,
-		`{"text": "`+hostile+`&#27;]0;owned&#7; `+strings.Repeat("日本語", 20)+` end", "chunk": 2}`)
+		`{"thinking": "`+odd+`", "tool": "bash", "args": {"command": "printf '\\033]0;owned\\007ok' #`+odd+`command"}}`,
+		`{"tool": "write", "args": {"path": "a`+odd+`name", "content": "`+odd+`content"}}`,
+		`{"tool": "edit", "args": {"path": "b", "edits": [{"oldText": "b", "newText": "`+odd+`\nchange"}]}}`,
+		`{"text": "`+odd+`reply &#27;]0;owned&#7; `+strings.Repeat("日本語", 20)+` end", "chunk": 2}`)
+	s.Write("b", "b\n")
+	s.Write("c\u202e.txt", "")
+	s.Write("c.txt", "")
+	s.Write(".pi/extensions/odd.ts", `export default (pi: any) => pi.registerCommand("odd", {description: "`+odd+`", handler: async (_: string, {ui}: any) => {
+		const odd = "`+odd+`";
+		pi.setSessionName(odd);
+		ui.notify(odd, "warning"); ui.setStatus("s", odd); ui.setWidget("w", [odd]);
+		await ui.select(odd + "question", [odd]);
+	}})`)
 	s.Env = append(s.Env, "NO_COLOR=1")
-	s.launch(40, "pcop", "Work")
+	s.launch(40, "pcop", "--approve", "Work")
 	s.see("語\nend")
 	s.gone("esc stops")
+	for _, want := range []string{"]command", "]name", "]content", "]+2change", "]reply"} {
+		if !strings.Contains(strings.Join(strings.Fields(s.Text()), ""), `\x1b`+want) {
+			t.Errorf("%q is hidden:\n%s", want, s.Text())
+		}
+	}
 	s.say("/diff", "| 1 +")
-	s.press(strings.Repeat("漢字 ", 12), "漢字\n")
+	s.press("/od", "› /odd")
+	s.press("\r", "question")
+	s.press(keyEscape+"\x0f", "Unfolded")
+	s.press("gq@c", "› c.txt")
+	s.press("\x15"+strings.Repeat("漢字 ", 12), "漢字\n")
 	s.must(s.Resize(70, 30))
 	s.see(strings.Repeat("─", 70), strings.Repeat("漢字 ", 11))
-	if bad := regexp.MustCompile(`\x1b\]0|\x1b\[[23]J|\x{9b}|\x1b\[(\d+;)*[349][0-8][;m]`).FindString(s.Output()); bad != "" {
+	if bad := regexp.MustCompile(`\x1b\]0|\x1b\[[23]J|\x{9b}|\x{202e}|\x1b\[(\d+;)*[349][0-8][;m]`).FindString(s.Output()); bad != "" {
 		t.Errorf("the output holds %q", bad)
 	}
 	if text := s.Text(); strings.Count(text, "語") != 20 || strings.Count(text, "漢") != 12 || strings.Count(text, "❯ Work") != 1 {

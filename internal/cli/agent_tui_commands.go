@@ -178,7 +178,7 @@ func newJobPane(ui *chat) *jobPane {
 	p := &jobPane{ui: ui}
 	p.done = ui.Busy("", func(width, height int) []string {
 		if snap := p.Snapshot(); snap.Job != "" {
-			return display.Style{Width: width, Color: true}.Live(snap, time.Now(), min(height, mostLines))
+			return display.Look{Width: width, Color: true}.Live(snap, time.Now(), min(height, mostLines))
 		}
 		return nil
 	})
@@ -188,7 +188,7 @@ func newJobPane(ui *chat) *jobPane {
 func (p *jobPane) Show(e job.Event, snap job.Snapshot) {
 	p.Feed.Show(e, snap)
 	if e.Kind != job.EventActivity {
-		p.ui.PrintLines(p.Notes(display.Style{Width: p.ui.Width(), Color: true}))
+		p.ui.PrintLines(p.Notes(display.Look{Width: p.ui.Width(), Color: true}))
 	}
 }
 

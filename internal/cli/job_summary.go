@@ -30,7 +30,7 @@ func (a *app) newJobDisplay() jobDisplay {
 // describeJob writes a result for people.
 func (a *app) describeJob(w io.Writer, r *job.Result) {
 	if a.ui != nil {
-		a.ui.PrintLines(display.Style{Width: a.width(), Color: true}.Summary(r, a.diffstat(r)))
+		a.ui.PrintLines(display.Look{Width: a.width(), Color: true}.Summary(r, a.diffstat(r)))
 		return
 	}
 	writeLines(w, display.For(a.stdout).Summary(r, a.diffstat(r)))

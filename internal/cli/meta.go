@@ -81,7 +81,7 @@ func (a *app) metaSlashCommand(opts *agentOptions) harness.Command {
 			err = fault.New(result.Reason, "%s", result.Error).WithHint("%s", result.Hint)
 			result.Error, result.Hint = "", ""
 		}
-		return strings.Join(display.Style{Width: a.width()}.Summary(result, a.diffstat(result)), "\n"), err
+		return strings.Join(display.Look{Width: a.width()}.Summary(result, a.diffstat(result)), "\n"), err
 	}
 	return harness.Command{Name: meta.Kind, Description: "Have a model write and test an extension", ArgumentHint: "DESCRIPTION", Run: run}
 }

@@ -21,6 +21,7 @@ import (
 	"pcop/internal/display"
 	"pcop/internal/fault"
 	"pcop/internal/shell"
+	"pcop/internal/style"
 )
 
 //go:embed sample replies.jsonl
@@ -41,14 +42,14 @@ prices:
 type tour struct {
 	pcop  string
 	out   *os.File
-	style display.Style
+	look  display.Look
 	paced bool
 	home  string
 }
 
 // Run gives the tour on out, by running the executable pcop.
 func Run(ctx context.Context, pcop string, out *os.File) (err error) {
-	t := &tour{pcop: pcop, out: out, style: display.For(out), paced: display.CanDraw(out)}
+	t := &tour{pcop: pcop, out: out, look: display.For(out), paced: display.CanDraw(out)}
 	if t.home, err = os.MkdirTemp("", "pcop-demo-"); err != nil {
 		return fault.New(fault.System, "the demo needs a temporary folder: %w", err).WithHint("set TMPDIR to one that you can write to")
 	}
@@ -59,8 +60,8 @@ func Run(ctx context.Context, pcop string, out *os.File) (err error) {
 	if err := t.setUp(); err != nil {
 		return err
 	}
-	t.say(display.Strong, "A tour of pcop, in a temporary sample project.")
-	t.say(display.Normal, "The model is scripted: its replies were written in advance, its price is made up, and no key or network is used. "+
+	t.say(style.Bold, "A tour of pcop, in a temporary sample project.")
+	t.say(style.Plain, "The model is scripted: its replies were written in advance, its price is made up, and no key or network is used. "+
 		"The commands, edits and checks are real.")
 	for i, s := range steps() {
 		if err := t.take(ctx, i+1, s); err != nil {
@@ -68,8 +69,8 @@ func Run(ctx context.Context, pcop string, out *os.File) (err error) {
 		}
 	}
 	t.print("")
-	t.say(display.Strong, "Now on your own code")
-	t.say(display.Normal, "Set ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENAI_API_KEY, or use a local model with -m ollama/NAME. Then:")
+	t.say(style.Bold, "Now on your own code")
+	t.say(style.Plain, "Set ANTHROPIC_API_KEY, GEMINI_API_KEY or OPENAI_API_KEY, or use a local model with -m ollama/NAME. Then:")
 	t.print("", "  pcop run 'Fix the failing test' --check 'make test'", "  pcop --help")
 	return nil
 }
@@ -94,8 +95,8 @@ func (t *tour) setUp() error {
 
 func (t *tour) take(ctx context.Context, number int, s step) error {
 	t.print("")
-	t.say(display.Strong, fmt.Sprintf("%d. %s", number, s.title))
-	t.say(display.Normal, s.about)
+	t.say(style.Bold, fmt.Sprintf("%d. %s", number, s.title))
+	t.say(style.Plain, s.about)
 	for _, c := range s.commands {
 		t.print("")
 		t.print(t.prompt(c.args)...)
@@ -111,7 +112,7 @@ func (t *tour) take(ctx context.Context, number int, s step) error {
 	}
 	if s.outcome != "" {
 		t.print("")
-		t.say(display.Normal, s.outcome)
+		t.say(style.Plain, s.outcome)
 	}
 	if t.paced {
 		select {
@@ -158,7 +159,7 @@ func (t *tour) prompt(args []string) []string {
 			i++
 			piece += " " + shell.Quote(args[i])
 		}
-		if last := &lines[len(lines)-1]; t.style.Fits(*last + " " + piece + ` \`) {
+		if last := &lines[len(lines)-1]; t.look.Fits(*last + " " + piece + ` \`) {
 			*last += " " + piece
 		} else {
 			*last += ` \`
@@ -166,12 +167,12 @@ func (t *tour) prompt(args []string) []string {
 		}
 	}
 	for i, line := range lines {
-		lines[i] = t.style.Paint(display.Accent, line)
+		lines[i] = t.look.Paint(style.Cyan, line)
 	}
 	return lines
 }
 
-func (t *tour) say(tone display.Tone, prose string) { t.print(t.style.Wrap(tone, prose)...) }
+func (t *tour) say(tone style.Style, prose string) { t.print(t.look.Wrap(tone, prose)...) }
 
 func (t *tour) print(lines ...string) {
 	for _, line := range lines {

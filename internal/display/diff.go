@@ -7,12 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	"pcop/internal/style"
 	"pcop/internal/text"
 	"pcop/internal/workspace"
 )
 
 // Diffstat returns a row for each of the largest changes, and their sum.
-func (s Style) Diffstat(stats []workspace.FileStat) (lines []string) {
+func (l Look) Diffstat(stats []workspace.FileStat) (lines []string) {
 	const longestGraph, shortestGraph = 30, 6
 	if len(stats) == 0 {
 		return nil
@@ -32,45 +33,45 @@ func (s Style) Diffstat(stats []workspace.FileStat) (lines []string) {
 		names[i] = stat.Path
 	}
 	digits := len(strconv.Itoa(largest))
-	room := s.width() - len(indent+" | ") - digits - 1
+	room := l.width() - len(indent+" | ") - digits - 1
 	graph := max(min(room/3, longestGraph), shortestGraph)
 	scale := func(n int) int { return min(n, (n*(graph-1)+largest-1)/largest) }
 	for i, name := range column(names, room-graph) {
 		change := fmt.Sprintf("%*d ", digits, size(shown[i])) +
-			s.Paint(Good, strings.Repeat("+", scale(shown[i].Added))) + s.Paint(Bad, strings.Repeat("-", scale(shown[i].Removed)))
+			l.Paint(style.Green, strings.Repeat("+", scale(shown[i].Added))) + l.Paint(style.Red, strings.Repeat("-", scale(shown[i].Removed)))
 		if shown[i].Binary {
 			change = "binary"
 		}
-		lines = append(lines, strings.TrimRight(indent+name+s.Paint(Faint, " | ")+change, " "))
+		lines = append(lines, strings.TrimRight(indent+name+l.Paint(style.Dim, " | ")+change, " "))
 	}
 	if len(stats) > 1 {
-		total := text.Count(len(stats), "file") + " changed, " + s.Paint(Good, fmt.Sprint("+", sum.Added)) + " " + s.Paint(Bad, fmt.Sprint("-", sum.Removed))
+		total := text.Count(len(stats), "file") + " changed, " + l.Paint(style.Green, fmt.Sprint("+", sum.Added)) + " " + l.Paint(style.Red, fmt.Sprint("-", sum.Removed))
 		if len(shown) < len(stats) {
-			total += s.Paint(Faint, fmt.Sprintf("; these are the %d largest", len(shown)))
+			total += l.Paint(style.Dim, fmt.Sprintf("; these are the %d largest", len(shown)))
 		}
 		lines = append(lines, indent+total)
 	}
-	return s.clip(lines)
+	return l.clip(lines)
 }
 
 // Diff returns the lines of a patch in colour. They are whole, however wide.
-func (s Style) Diff(patch string) (lines []string) {
+func (l Look) Diff(patch string) (lines []string) {
 	inHunk := false
 	for line := range strings.Lines(patch) {
-		tone := Normal
+		tone := style.Plain
 		switch {
 		case strings.HasPrefix(line, "diff "):
-			tone, inHunk = Strong, false
+			tone, inHunk = style.Bold, false
 		case strings.HasPrefix(line, "@@"):
-			tone, inHunk = Accent, true
+			tone, inHunk = style.Cyan, true
 		case !inHunk:
-			tone = Faint
+			tone = style.Dim
 		case line[0] == '+':
-			tone = Good
+			tone = style.Green
 		case line[0] == '-':
-			tone = Bad
+			tone = style.Red
 		}
-		lines = append(lines, s.Paint(tone, visible(untab(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")))))
+		lines = append(lines, l.Paint(tone, style.Clean(strings.TrimSuffix(line, "\n"))))
 	}
 	return lines
 }

@@ -8,9 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"pcop/internal/job"
+	"pcop/internal/style"
 	"pcop/internal/workspace"
 )
 
@@ -31,7 +30,7 @@ func TestLive(t *testing.T) {
 			{Name: "日本.ts", Activity: "check: tsc", Since: start.Add(25 * time.Second)}, {}, {},
 		},
 	}
-	want(t, Style{Width: 53}.Live(snap, start.Add(30*time.Second), 5), `
+	want(t, Look{Width: 53}.Live(snap, start.Add(30*time.Second), 5), `
 ⠋ burst · $0.25 of $5.00 · 0:30 · about 0:45 left
   ██████████░░░░░░░░░░ 20/40 files, 1 failed
   src/a.ts  0:30  thinking
@@ -46,7 +45,7 @@ func TestSummaryOfAPipeline(t *testing.T) {
 		Stages: []job.StageResult{{Name: "fix", Status: "ok", Runs: 2, Model: "a/b", CostUSD: 0.5}, {Name: "review", Status: "rejected"}},
 	}
 	stats := []workspace.FileStat{{Path: "lock.go", Added: 90, Removed: 1}, {Path: "logo.png", Binary: true}}
-	want(t, Style{Width: 44}.Summary(result, stats), `
+	want(t, Look{Width: 44}.Summary(result, stats), `
 The lock is never released.
 
   ✓ fix     ok, 2 runs    $0.50  a/b
@@ -63,11 +62,11 @@ hint: look at the findings, then
 }
 
 func TestDiffTellsHeadersFromChanges(t *testing.T) {
-	lines := Style{Color: true}.Diff("diff --git a/x b/x\n--- a/x\n@@ -1 +1 @@\n--- a comment\r\n+\x1b[2J\n")
+	lines := Look{Color: true}.Diff("diff --git a/x b/x\n--- a/x\n@@ -1 +1 @@\n--- a comment\r\n+\x1b[2J\n")
 	want(t, []string{lines[1], lines[3], lines[4]}, "\n\x1b[2m--- a/x\x1b[m\n\x1b[31m--- a comment\x1b[m\n\x1b[32m+\\x1b[2J\x1b[m")
 }
 
-// Whatever a job holds, lines fit the width and have no control code but the style's own colours.
+// Whatever a job holds, lines fit the width and have no control code but the look's own colours.
 func TestAnyTextAtAnyWidth(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"a", "src/", " ", "`", "日本語", "\x1b[2J", "\x1b]0;x\a", "\n", "\r", "\t", "\u009b", "\u00a0", "\xff", "🙂", strings.Repeat("long", 30)}
@@ -79,7 +78,7 @@ func TestAnyTextAtAnyWidth(t *testing.T) {
 	}
 	colour := regexp.MustCompile(`\x1b\[\d*m`)
 	for range 300 {
-		style, height := Style{Width: 1 + random.IntN(120), Color: random.IntN(2) == 0}, random.IntN(8)
+		look, height := Look{Width: 1 + random.IntN(120), Color: random.IntN(2) == 0}, random.IntN(8)
 		snap := job.Snapshot{Kind: some(), Items: job.Counts{Failed: random.IntN(3), Pending: random.IntN(900)}}
 		result := &job.Result{Job: some(), CheckOutput: some(), BurstResult: &job.BurstResult{}}
 		var stats []workspace.FileStat
@@ -90,19 +89,19 @@ func TestAnyTextAtAnyWidth(t *testing.T) {
 			result.Results = append(result.Results, job.ItemResult{File: some(), Error: some(), Patch: some()})
 			result.Counts.Failed++
 		}
-		fitted := style.Live(snap, time.Unix(0, 0), height)
+		fitted := look.Live(snap, time.Unix(0, 0), height)
 		if len(fitted) > height {
 			t.Fatalf("%d lines in a height of %d", len(fitted), height)
 		}
-		fitted = append(fitted, style.Summary(result, stats)...)
-		fitted = append(fitted, style.Note(job.Event{Kind: job.EventSetback, Name: some(), Text: some()}, snap)...)
-		for i, line := range append(append(fitted, style.Wrap(Bad, some())...), style.Diff(some())...) {
+		fitted = append(fitted, look.Summary(result, stats)...)
+		fitted = append(fitted, look.Note(job.Event{Kind: job.EventSetback, Name: some(), Text: some()}, snap)...)
+		for i, line := range append(append(fitted, look.Wrap(style.Red, some())...), look.Diff(some())...) {
 			bare := line
-			if style.Color {
+			if look.Color {
 				bare = colour.ReplaceAllString(line, "")
 			}
-			if strings.ContainsFunc(bare, unicode.IsControl) || i < len(fitted) && ansi.StringWidth(line) > style.Width {
-				t.Fatalf("in %+v: %q", style, line)
+			if strings.ContainsFunc(bare, unicode.IsControl) || i < len(fitted) && style.Width(line) > look.Width {
+				t.Fatalf("in %+v: %q", look, line)
 			}
 		}
 	}

@@ -56,13 +56,13 @@ func (f *Feed) Snapshot() job.Snapshot {
 }
 
 // Notes returns the lines that the events since the last call leave for good.
-func (f *Feed) Notes(style Style) (lines []string) {
+func (f *Feed) Notes(look Look) (lines []string) {
 	f.mu.Lock()
 	snap, events := f.snap, f.events
 	f.events = nil
 	f.mu.Unlock()
 	for _, e := range events {
-		lines = append(lines, style.Note(e, snap)...)
+		lines = append(lines, look.Note(e, snap)...)
 	}
 	return lines
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"pcop/internal/style"
 )
 
 const mostLiveLines = 12
@@ -34,7 +36,7 @@ func NewScreen(terminal *os.File) *Screen {
 	s := &Screen{terminal: terminal, stop: make(chan struct{}), done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
-		ticker := time.NewTicker(FrameEvery)
+		ticker := time.NewTicker(style.SpinDelay)
 		defer ticker.Stop()
 		for {
 			select {
@@ -63,8 +65,8 @@ func (s *Screen) draw(live bool) {
 	if s.drawn {
 		frame.WriteString("\r" + ansi.EraseScreenBelow)
 	}
-	style := For(s.terminal)
-	for _, line := range s.Notes(style) {
+	look := For(s.terminal)
+	for _, line := range s.Notes(look) {
 		frame.WriteString(line + "\n")
 		s.noted = true
 	}
@@ -74,8 +76,8 @@ func (s *Screen) draw(live bool) {
 		if _, rows, err := term.GetSize(int(s.terminal.Fd())); err == nil && rows > 0 {
 			height = min(height, rows-1)
 		}
-		style.Width = style.width() - 1 // some terminals wrap at once in the last column
-		lines := style.Live(snap, time.Now(), height)
+		look.Width = look.width() - 1 // some terminals wrap at once in the last column
+		lines := look.Live(snap, time.Now(), height)
 		frame.WriteString(strings.Join(slices.Insert(lines, 0, ""), "\n") + "\r")
 		if len(lines) > 0 {
 			frame.WriteString(ansi.CursorUp(len(lines)))

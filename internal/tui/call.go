@@ -13,9 +13,9 @@ import (
 	"pcop/internal/agent"
 	"pcop/internal/llm"
 	"pcop/internal/shell"
+	"pcop/internal/style"
 	"pcop/internal/text"
 	"pcop/internal/tui/highlight"
-	"pcop/internal/tui/style"
 )
 
 // The rows of a folded call.
@@ -55,6 +55,9 @@ func toolCall(id, name string, args json.RawMessage, dir string) *call {
 
 func (c *call) finish(result agent.Result, failed bool, took time.Duration) {
 	c.output, c.failed = strings.TrimRight(result.Text(), "\n"), failed
+	if c.name != "read" { // a file is shown as it is, but a program's colours are only noise
+		c.output = shell.Plain(c.output)
+	}
 	c.diff = gjson.GetBytes(result.Details, "diff").String()
 	last := strings.LastIndexByte(c.output, '\n') + 1
 	switch status, isStatus := strings.CutPrefix(c.output[last:], "Command "); {
@@ -114,8 +117,7 @@ func (c *call) block(v view) []string {
 func (c *call) title(v view, mark string) []string {
 	mark += style.Bold.Paint(v.clean(c.name)) + " "
 	indent := min(style.Width(mark), v.width/2)
-	subject := strings.ReplaceAll(strings.TrimSpace(c.subject), "\x1b", "␛") // cleaning would hide what follows one
-	lines := style.Indent(v.fold(subject, commandRows, head, indent, style.Wrap), mark, style.Pad("", indent))
+	lines := style.Indent(v.fold(strings.TrimSpace(c.subject), commandRows, head, indent, style.Wrap), mark, style.Pad("", indent))
 	if last := len(lines) - 1; c.remark != "" && style.Width(lines[last])+2+len(c.remark) <= v.width {
 		lines[last] += "  " + style.Dim.Paint(v.clean(c.remark))
 	} else if c.remark != "" {

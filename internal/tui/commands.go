@@ -13,8 +13,8 @@ import (
 	"pcop/internal/fault"
 	"pcop/internal/harness"
 	"pcop/internal/prompt"
+	"pcop/internal/style"
 	"pcop/internal/text"
-	"pcop/internal/tui/style"
 )
 
 // A Command is something to type after a slash.

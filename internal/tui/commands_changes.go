@@ -35,7 +35,7 @@ func (u *UI) diff(_ context.Context, which string) error {
 	shown := regexp.MustCompile(`(?m)^index .*\n(--- .*\n\+\+\+ .*\n)?`).ReplaceAllString(patch.String(), "")
 	stats := set.Files
 	u.print(func(v view) []string {
-		look := display.Style{Width: v.width, Color: true}
+		look := display.Look{Width: v.width, Color: true}
 		lines := look.Diff(v.mask(shown))
 		if len(lines) > patchRows && !v.whole {
 			lines = append(lines[:patchRows], foldNote(text.Count(len(lines)-patchRows, "more line")))
@@ -54,7 +54,7 @@ func (u *UI) undo(ctx context.Context, _ string) error {
 		u.note("There is nothing to undo.")
 		return nil
 	}
-	about, action := strings.Join(display.Style{Width: u.Width()}.Diffstat(set.Files), "\n"), "Undo"
+	about, action := strings.Join(display.Look{Width: u.Width()}.Diffstat(set.Files), "\n"), "Undo"
 	for _, c := range set.Conflicts {
 		about, action = fmt.Sprintf("%s\n%s stays: %s", about, oneLine(c.Path), c.Why), "Undo the other files"
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pcop/internal/agent"
+	"pcop/internal/display"
 	"pcop/internal/llm"
 	"pcop/internal/session"
 	"pcop/internal/text"
@@ -22,23 +23,12 @@ func (u *UI) clone(ctx context.Context, _ string) error { return u.h.Clone(ctx, 
 func (u *UI) PickSession(sessions []session.Info) (path string, ok bool) {
 	var items []item
 	for _, s := range sessions {
-		items = append(items, item{oneLine(cmp.Or(s.Name, s.FirstMessage, s.ID)), fmt.Sprintf("%7s  %s", age(s.Modified), text.Count(s.Messages, "message"))})
+		items = append(items, item{oneLine(cmp.Or(s.Name, s.FirstMessage, s.ID)), fmt.Sprintf("%4s ago  %s", display.Roughly(time.Since(s.Modified)), text.Count(s.Messages, "message"))})
 	}
 	if i, ok := u.pick(u.ctx, "Resume a session", "", items, 0); ok {
 		return sessions[i].Path, true
 	}
 	return "", false
-}
-
-func age(t time.Time) string {
-	switch d := time.Since(t); {
-	case d < time.Hour:
-		return fmt.Sprintf("%dm ago", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh ago", int(d.Hours()))
-	default:
-		return fmt.Sprintf("%dd ago", int(d.Hours()/24))
-	}
 }
 
 func (u *UI) resume(ctx context.Context, _ string) error {

@@ -8,10 +8,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"pcop/internal/agent"
+	"pcop/internal/shell"
+	"pcop/internal/style"
 	"pcop/internal/text"
 	"pcop/internal/tui/console"
 	"pcop/internal/tui/editor"
-	"pcop/internal/tui/style"
 )
 
 const dialogRows = 12
@@ -158,19 +159,19 @@ func (u *UI) Ask(ctx context.Context, q agent.Dialog) (string, bool) {
 	return d.input.Text(), true
 }
 
-// Show implements [agent.UI].
+// Show implements [agent.UI]. An extension's own colours are left out.
 func (u *UI) Show(d agent.Display) {
 	const widgetRows = 10
 	u.update(func() {
 		switch d.Kind {
 		case agent.DisplayNotify:
-			u.add(noticeBlock(d.Level, d.Text))
+			u.add(noticeBlock(d.Level, shell.Plain(d.Text)))
 		case agent.DisplayStatus:
 			if u.footer.statuses[d.Key] = oneLine(d.Text); d.Text == "" {
 				delete(u.footer.statuses, d.Key)
 			}
 		case agent.DisplayWidget:
-			lines := strings.Split(u.view().clean(strings.Join(d.Lines, "\n")), "\n")
+			lines := strings.Split(u.view().clean(shell.Plain(strings.Join(d.Lines, "\n"))), "\n")
 			if u.widgets[d.Key] = (widget{lines[:min(len(lines), widgetRows)], d.Placement == "belowEditor"}); len(d.Lines) == 0 {
 				delete(u.widgets, d.Key)
 			}
@@ -201,5 +202,5 @@ func noticeBlock(level, notice string) block {
 // oneLine returns as much of s as a row could show.
 func oneLine(s string) string {
 	const room = 500
-	return text.Line(text.Head(s, 2*room), room)
+	return style.Visible(text.Line(text.Head(s, 2*room), room))
 }

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"pcop/internal/style"
 	"pcop/internal/text"
 	"pcop/internal/tui/highlight"
-	"pcop/internal/tui/style"
 )
 
 // diff draws an edit, whose lines each have a sign, a number and a text.

@@ -125,7 +125,7 @@ func (u *UI) stream(d llm.Delta) {
 	case llm.DeltaToolCallStart:
 		u.endReply()
 		if t.argBytes = 0; d.Block != nil {
-			t.begin("Preparing " + text.Line(d.Block.Name, 40))
+			t.begin("Preparing " + text.Head(oneLine(d.Block.Name), 40))
 		}
 	case llm.DeltaToolCall:
 		t.argBytes += len(d.Text)

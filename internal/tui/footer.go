@@ -9,8 +9,8 @@ import (
 
 	"pcop/internal/harness"
 	"pcop/internal/paths"
+	"pcop/internal/style"
 	"pcop/internal/text"
-	"pcop/internal/tui/style"
 )
 
 // fullContext is the percentage from which the footer warns.
@@ -32,9 +32,9 @@ func (f *footer) describe(h *harness.Harness) {
 	if name := h.Session().Name(); name != "" {
 		f.place = name + " · " + f.place
 	}
-	f.place, f.model, f.thinking = text.Line(f.place, 500), "no model", ""
+	f.place, f.model, f.thinking = oneLine(f.place), "no model", ""
 	if m := h.Model(); m != nil {
-		if f.model = text.Line(filepath.Base(m.ID), 100); m.Reasoning {
+		if f.model = oneLine(filepath.Base(m.ID)); m.Reasoning {
 			f.thinking = string(h.Thinking())
 		}
 	}

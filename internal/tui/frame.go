@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"pcop/internal/llm"
+	"pcop/internal/style"
 	"pcop/internal/text"
 	"pcop/internal/tui/console"
-	"pcop/internal/tui/style"
 )
 
 // A widget is an extension's lines beside the editor.
@@ -22,18 +22,14 @@ type widget struct {
 // looks are what extensions have put in place of the usual words and spinner.
 type looks struct {
 	working, thinking string
-	spinner           []string
+	spinner           []string // empty but not nil hides it
 }
 
 func (l looks) spoke(elapsed time.Duration) string {
-	frames := l.spinner
-	if frames == nil {
-		frames = strings.Split("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "")
-	}
-	if len(frames) == 0 {
+	if l.spinner != nil && len(l.spinner) == 0 {
 		return ""
 	}
-	return style.Cyan.Paint(oneLine(frames[int(elapsed/spinDelay)%len(frames)])) + " "
+	return style.Cyan.Paint(oneLine(style.Spoke(l.spinner, elapsed))) + " "
 }
 
 // frame lays out the live area. From the top: work in progress, the status, the queue, the editor or a dialog, the footer.
@@ -119,7 +115,7 @@ func (u *UI) queue() (lines []string) {
 	add := func(kind string, texts ...string) {
 		for _, s := range texts {
 			if s != "" {
-				lines = append(lines, style.Dim.Paint("↳ "+kind+": ")+text.Line(text.Head(s, 1000), 500))
+				lines = append(lines, style.Dim.Paint("↳ "+kind+": ")+oneLine(s))
 			}
 		}
 	}

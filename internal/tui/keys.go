@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"pcop/internal/agent"
 	"pcop/internal/fault"
@@ -54,6 +55,10 @@ func (u *UI) press(key console.Key) {
 		u.must(u.con.Suspend())
 	case len(u.dialogs) > 0:
 		u.pressInDialog(key)
+	case u.pager != nil && key.Name == console.Typed && utf8.RuneCountInString(key.Text) > 1: // each letter is a command
+		for _, r := range key.Text {
+			u.press(console.Key{Name: console.Typed, Text: string(r)})
+		}
 	case u.pager != nil:
 		if !u.pager.press(key) {
 			u.pager = nil

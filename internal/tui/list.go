@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"pcop/internal/tui/style"
+	"pcop/internal/style"
 )
 
 // An item is one choice. Its label and note are single clean lines.

@@ -5,9 +5,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"unicode"
 
-	"pcop/internal/text"
+	"pcop/internal/style"
 	"pcop/internal/tree"
 	"pcop/internal/tui/console"
 )
@@ -80,13 +79,16 @@ func fileRank(query string) func(item) (int, bool) {
 	}
 }
 
+// typable reports whether a name can stand in the editor as it is.
+func typable(name string) bool { return style.Visible(name) == name }
+
 func (u *UI) listFiles() {
 	if u.menu.files != nil || u.menu.listing {
 		return
 	}
 	u.menu.listing = true
 	u.detach(func() error {
-		names, err := tree.List(u.ctx, u.h.Project.Dir, func(name string) bool { return !strings.ContainsFunc(name, unicode.IsControl) })
+		names, err := tree.List(u.ctx, u.h.Project.Dir, typable)
 		files := make([]item, len(names))
 		for i, name := range names {
 			files[i].label = name
@@ -108,13 +110,13 @@ func (u *UI) listFolder(mark, partial string) {
 	m.word, m.lead, m.slash = mark+partial, mark+dir, false
 	for _, entry := range entries {
 		name := entry.Name()
-		if !strings.HasPrefix(name, start) || start == "" && name[0] == '.' || strings.ContainsFunc(name, unicode.IsControl) {
+		if !strings.HasPrefix(name, start) || start == "" && name[0] == '.' || !typable(name) {
 			continue
 		}
 		if entry.IsDir() {
 			name += "/"
 		}
-		m.items = append(m.items, item{label: text.Plain(name)})
+		m.items = append(m.items, item{label: name})
 	}
 	m.narrow(hasWords(""))
 }

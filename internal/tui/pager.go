@@ -3,8 +3,8 @@ package tui
 import (
 	"slices"
 
+	"pcop/internal/style"
 	"pcop/internal/tui/console"
-	"pcop/internal/tui/style"
 )
 
 // A pager shows the transcript with nothing folded, on the alternate screen, so

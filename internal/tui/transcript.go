@@ -8,9 +8,9 @@ import (
 
 	"pcop/internal/fault"
 	"pcop/internal/harness"
+	"pcop/internal/style"
 	"pcop/internal/text"
 	"pcop/internal/tui/markdown"
-	"pcop/internal/tui/style"
 )
 
 // A block is one thing in the transcript. It is printed once, folded, and kept for the pager.

@@ -19,14 +19,13 @@ import (
 
 	"pcop/internal/fault"
 	"pcop/internal/harness"
+	"pcop/internal/style"
 	"pcop/internal/tui/console"
 	"pcop/internal/tui/editor"
 )
 
-const (
-	frameDelay = 30 * time.Millisecond // gathers the events of a stream into frames
-	spinDelay  = 120 * time.Millisecond
-)
+// frameDelay gathers the events of a stream into frames.
+const frameDelay = 30 * time.Millisecond
 
 // errQuit is why the UI ends when the user asks it to.
 var errQuit = &fault.Error{Reason: fault.Interrupted, Err: errors.New("the user quit"), Signal: syscall.SIGINT}
@@ -230,7 +229,7 @@ func (u *UI) draw() {
 	default:
 		u.con.Draw(u.frame())
 		if u.working() && len(u.dialogs) == 0 {
-			u.drawAfter(spinDelay)
+			u.drawAfter(style.SpinDelay)
 		}
 	}
 }

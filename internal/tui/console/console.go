@@ -15,7 +15,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"pcop/internal/tui/style"
+	"pcop/internal/style"
 )
 
 // Bracketed paste, and both protocols that tell Shift+Enter from Enter.

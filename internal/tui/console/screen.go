@@ -6,7 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"pcop/internal/tui/style"
+	"pcop/internal/style"
 )
 
 // A Frame is one update of the screen.

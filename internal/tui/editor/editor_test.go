@@ -6,8 +6,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"pcop/internal/style"
 	"pcop/internal/tui/console"
-	"pcop/internal/tui/style"
 )
 
 func TestKeys(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"pcop/internal/style"
 	"pcop/internal/tui/console"
-	"pcop/internal/tui/style"
 )
 
 // A cell is one character as it is drawn. Each line ends in an empty one, where the cursor can stand.

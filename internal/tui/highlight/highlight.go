@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"pcop/internal/tui/style"
+	"pcop/internal/style"
 )
 
 // A Code colours the lines of one text in order. Copy it to try a line without moving on.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"pcop/internal/tui/style"
+	"pcop/internal/style"
 )
 
 func TestLine(t *testing.T) {

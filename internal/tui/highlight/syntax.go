@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"pcop/internal/tui/style"
+	"pcop/internal/style"
 )
 
 // A syntax is the little that is needed to colour a family of languages.

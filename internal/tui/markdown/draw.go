@@ -10,8 +10,8 @@ import (
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
 	"github.com/yuin/goldmark/v2/parser"
 
+	"pcop/internal/style"
 	"pcop/internal/tui/highlight"
-	"pcop/internal/tui/style"
 )
 
 // narrowest is the width below which lists and quotes stop indenting.

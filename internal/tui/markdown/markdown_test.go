@@ -11,7 +11,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"pcop/internal/tui/style"
+	"pcop/internal/style"
 )
 
 func TestRender(t *testing.T) {

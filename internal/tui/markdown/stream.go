@@ -8,9 +8,9 @@ package markdown
 import (
 	"strings"
 
+	"pcop/internal/style"
 	"pcop/internal/text"
 	"pcop/internal/tui/highlight"
-	"pcop/internal/tui/style"
 )
 
 // previewBytes is the most of an unfinished block that is drawn for each frame.

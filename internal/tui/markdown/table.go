@@ -7,7 +7,7 @@ import (
 	"github.com/yuin/goldmark/v2/ast"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
 
-	"pcop/internal/tui/style"
+	"pcop/internal/style"
 )
 
 const (

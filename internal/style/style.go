@@ -7,17 +7,17 @@ package style
 import (
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
-
-	"pcop/internal/text"
 )
 
-// A Style is the escape sequence that switches it on. The zero Style is plain.
+// A Style is the escape sequence that switches it on.
 type Style string
 
 // The styles.
 const (
+	Plain     Style = ""
 	Bold      Style = "\x1b[1m"
 	Dim       Style = "\x1b[2m"
 	Italic    Style = "\x1b[3m"
@@ -36,7 +36,7 @@ const reset = "\x1b[m"
 
 // Paint returns text in the style. Parts that are painted already get both.
 func (s Style) Paint(text string) string {
-	if s == "" || text == "" {
+	if s == Plain || text == "" {
 		return text
 	}
 	return string(s) + strings.ReplaceAll(text, reset, reset+string(s)) + reset
@@ -53,8 +53,16 @@ var decolour = sync.OnceValue(func() *strings.Replacer {
 // Colourless removes the colours, and leaves the other styles.
 func Colourless(s string) string { return decolour().Replace(s) }
 
-// Clean makes foreign text safe to draw and to measure.
-func Clean(s string) string { return strings.ReplaceAll(text.Plain(s), "\t", "    ") }
+// SpinDelay is how long a spinner shows each of its frames.
+const SpinDelay = 120 * time.Millisecond
+
+// Spoke returns the frame that a spinner has come to. With no frames, it is the usual spinner.
+func Spoke(frames []string, elapsed time.Duration) string {
+	if len(frames) == 0 {
+		frames = strings.Split("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "")
+	}
+	return frames[int(elapsed/SpinDelay)%len(frames)]
+}
 
 // Width returns the cells that a line takes.
 func Width(line string) int { return ansi.StringWidth(line) }
