@@ -480,7 +480,7 @@ func TestTerminalStaysPlainAndNarrow(t *testing.T) {
 	s.press("\x15"+strings.Repeat("漢字 ", 12), "漢字\n")
 	s.must(s.Resize(70, 30))
 	s.see(strings.Repeat("─", 70), strings.Repeat("漢字 ", 11))
-	if bad := regexp.MustCompile(`\x1b\]0|\x1b\[[23]J|\x{9b}|\x{202e}|\x1b\[(\d+;)*[349][0-8][;m]`).FindString(s.Output()); bad != "" {
+	if bad := regexp.MustCompile(`\x1b\]0|\x1b\[[23]J|\x{9b}|\x{202e}|\x1b\[(\d+;)*[349][0-8](;\d+)*m`).FindString(s.Output()); bad != "" {
 		t.Errorf("the output holds %q", bad)
 	}
 	if text := s.Text(); strings.Count(text, "語") != 20 || strings.Count(text, "漢") != 12 || strings.Count(text, "❯ Work") != 1 {
