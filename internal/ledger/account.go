@@ -158,11 +158,12 @@ func (a *Account) owns(row *Row) bool {
 }
 
 func (a *Account) count(row *Row) {
+	const cacheDiscount = 0.9 // the next request may miss the cache
 	if a.owns(row) {
 		a.spent.add(row)
 	}
 	if !row.Estimated && row.Sum() > 0 {
-		a.rates[row.Model] = max(a.rates[row.Model], row.CostUSD/float64(row.Sum()))
+		a.rates[row.Model] = max(a.rates[row.Model], row.CostUSD/(float64(row.Sum())-cacheDiscount*float64(row.CacheRead)))
 	}
 	if row.Job != "" {
 		a.byDay[Day(row.Time)] += row.CostUSD

@@ -176,18 +176,34 @@ func TestAnUnpricedModelIsCappedInTokens(t *testing.T) {
 	}
 }
 
+// The first bills are mostly for input, and say little of what a long reply costs.
 func TestABudgetBindsAModelThatHasBillsAndNoPrice(t *testing.T) {
-	m, req := meter(t, Terms{JobUSD: 5}, nil, func(context.Context, *llm.Request, func(llm.Delta)) (*llm.Message, error) {
-		return &llm.Message{Usage: llm.Usage{Input: 1, Output: 9_999, Billed: true, Cost: llm.Cost{Total: 0.5}}}, nil
+	synctest.Test(t, func(t *testing.T) {
+		var sent atomic.Int64
+		m, req := meter(t, Terms{JobUSD: 5}, nil, func(_ context.Context, req *llm.Request, _ func(llm.Delta)) (*llm.Message, error) {
+			usage := llm.Usage{Input: 500, Output: req.MaxTokens, Billed: true}
+			if sent.Add(1) <= 2 {
+				usage.Output = 2
+			}
+			usage.Cost.Total = float64(usage.Input)*15e-6 + float64(usage.Output)*75e-6
+			time.Sleep(time.Second)
+			return &llm.Message{Usage: usage}, nil
+		})
+		req.Model.Provider, req.MaxTokens = "openrouter", 4096
+		var workers sync.WaitGroup
+		for range 50 {
+			workers.Go(func() {
+				var err error
+				for err == nil {
+					_, err = m.Stream(t.Context(), req, func(llm.Delta) {})
+				}
+			})
+		}
+		workers.Wait()
+		if got := m.Account.Spent().CostUSD; got > 5 || got < 3 {
+			t.Errorf("spent $%v of $5", got)
+		}
 	})
-	req.MaxTokens = 10_000
-	var err error
-	for i := 0; err == nil && i < 100; i++ {
-		_, err = m.Stream(t.Context(), req, func(llm.Delta) {})
-	}
-	if got := m.Account.Spent().CostUSD; fault.ReasonOf(err) != fault.Budget || got != 5 {
-		t.Errorf("spent $%v and got %v", got, err)
-	}
 }
 
 func TestARowThatCannotBeWrittenStillCountsAndFreesItsRoom(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"strings"
 
 	"pcop/internal/llm"
 )
@@ -89,6 +90,7 @@ func TokensOf(u llm.Usage) Tokens {
 func WorstCase(model *llm.Model, input, maxTokens int) Need {
 	need := Need{
 		Model: model.String(), Unpriced: model.Price == nil,
+		Billed:      model.Provider == "openrouter" || strings.Contains(strings.ToLower(model.BaseURL), "openrouter.ai"),
 		InputTokens: input*worstCaseFactor + worstCaseOverhead, Output: cmp.Or(maxTokens, model.MaxTokens),
 	}
 	need.MinOutput = min(need.Output, leastOutput)

@@ -13,6 +13,10 @@ import (
 const (
 	// UnpricedTokens caps a job on a model whose price is unknown.
 	UnpricedTokens = 5_000_000
+	// Where only its bills tell a model's price, output is taken to cost outputFactor
+	// times the input, and until the first bill $600 a million tokens, as the dearest have.
+	outputFactor = 8
+	dearestRate  = 600e-6 / outputFactor
 	// recheck is how often a request that waits for room looks at other processes.
 	recheck = 50 * time.Millisecond
 )
@@ -27,6 +31,7 @@ type sum struct {
 type Need struct {
 	Model       string
 	Unpriced    bool
+	Billed      bool // each reply comes with its cost, as at OpenRouter
 	InputUSD    float64
 	InputTokens int
 	OutputRate  float64 // US dollars a token
@@ -70,11 +75,20 @@ func (a *Account) tryReserve(need Need, waited bool) (hold *Hold, settled <-chan
 	}
 	day := Day(row.Time)
 	err = a.upToDate(day, waited, func(p *page) error {
-		if rate := a.rates[need.Model]; need.Unpriced { // its provider may bill each reply, as OpenRouter does
-			need.InputUSD, need.OutputRate = rate*float64(need.InputTokens), rate
+		rate, known := a.rates[need.Model]
+		guessed := need.Unpriced && need.Billed && !known
+		if guessed {
+			rate = dearestRate
+		}
+		if need.Unpriced {
+			need.InputUSD, need.OutputRate = rate*float64(need.InputTokens), rate*outputFactor
 		}
 		used := sum{a.spent.CostUSD, a.byDay[day], a.spent.UnpricedTokens}
 		output, limit := a.affordable(need, used)
+		if guessed && limit != nil {
+			limit = fault.New(fault.Budget, "%w: %s has no known price, so the dearest is assumed", limit, need.Model).
+				WithHint("give its price under `prices` in config.yaml, or raise the budget")
+		}
 		if output < need.MinOutput {
 			return limit
 		}
