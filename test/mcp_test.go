@@ -107,6 +107,33 @@ func TestMCPRunsJobs(t *testing.T) {
 	}
 }
 
+func TestMCPStaysInItsProject(t *testing.T) {
+	t.Parallel()
+	u := testkit.NewUser(t)
+	u.Use(modelserver.Play(t, `{"text": "Done."}`), modelserver.Anthropic)
+	u.Write("src/a.txt", "a\n")
+	u.Write("~/other/b.txt", "b\n")
+	u.GitInit()
+	u.Run("git", "worktree", "add", u.Path("~/linked"))
+	u.Run("ln", "-s", u.Path("~/other"), "link")
+	other := u.Run("pcop", "run", "Work", "-d", "~/other").JSON("job").Str
+
+	c := connectMCP(t, u, "--cwd", "src")
+	for _, cwd := range []string{`"/"`, `"~"`, `"../.."`, `"../link"`, `[".", "~/other"]`} {
+		c.expect("run", `{"prompt": "Work", "cwd": `+cwd+`}`, "reason", `"usage"`)
+	}
+	c.expect("job", `{"action": "undo", "job": "`+other+`"}`, "reason", `"usage"`)
+	c.expect("burst", `{"files": "a.txt", "op": "Work", "summary": "~/.profile"}`, "reason", `"usage"`)
+	c.expect("burst", `{"files_from": "~/other/b.txt", "op": "Work"}`, "error", `"a tool call may not set files-from"`)
+	c.expect("run", `{"prompt": "Work", "cwd": "..", "dry_run": true}`, "status", `"ok"`)
+	c.expect("run", `{"prompt": "Work", "cwd": "~/linked", "dry_run": true}`, "status", `"ok"`)
+
+	u.Project = u.Home
+	c = connectMCP(t, u, "--allow-write", "other")
+	c.expect("run", `{"prompt": "Work"}`, "reason", `"usage"`)
+	c.expect("run", `{"prompt": "Work", "cwd": "other", "dry_run": true}`, "status", `"ok"`)
+}
+
 // heldModel returns a user whose model answers once release is called.
 func heldModel(t *testing.T) (u *testkit.User, server *modelserver.Server, release func()) {
 	held, release := context.WithCancel(t.Context())

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pcop/internal/mcp"
+	"pcop/internal/paths"
 	"pcop/internal/sandbox"
 )
 
@@ -40,13 +41,13 @@ are the same. A job goes on after its call has returned and after the server has
 		},
 	}
 	f := cmd.Flags()
-	f.StringVarP(&opts.cwd, "cwd", "d", "", "the project's `DIR`, for calls that name none")
+	f.StringVarP(&opts.cwd, "cwd", "d", "", "the project's `DIR`, which calls cannot leave")
 	f.Func("wait", "return from a call after this `TIME`, as 10m or in seconds, if its job is still running (default 50s)", func(s string) (err error) {
 		opts.wait, err = mcp.ParseWait(s)
 		return err
 	})
 	f.StringVar(&opts.sandbox, "sandbox", "", "confine every job's commands: `MODE` is auto, require or off (default auto)")
-	f.StringArrayVar(&opts.allowWrite, "allow-write", nil, "let every job's sandbox write to `PATH` too; repeatable")
+	f.StringArrayVar(&opts.allowWrite, "allow-write", nil, "let jobs work in and write to `PATH` too; repeatable")
 	f.BoolVar(&opts.yolo, "yolo", false, "allow commands that the firewall would ask about; what it denies stays denied")
 	return cmd
 }
@@ -56,6 +57,10 @@ func (a *app) serverOptions(opts serveOptions) (options mcp.Options, err error) 
 	if options.Dir, err = a.folder(opts.cwd); err != nil {
 		return options, err
 	}
+	// Some clients start their servers in the home folder or in /, which nobody chose as a project.
+	if opts.cwd != "" || !paths.Within(options.Dir, paths.Real(a.dirs.Home)) {
+		options.Reach = []string{sandbox.ProjectOf(options.Dir, a.dirs)}
+	}
 	if opts.sandbox != "" {
 		if _, err := sandbox.ParseMode(opts.sandbox); err != nil {
 			return options, err
@@ -64,6 +69,7 @@ func (a *app) serverOptions(opts serveOptions) (options mcp.Options, err error) 
 	}
 	for _, path := range opts.allowWrite {
 		options.Flags = append(options.Flags, "--allow-write="+a.dirs.Abs("", path))
+		options.Reach = append(options.Reach, paths.Real(a.dirs.Abs("", path)))
 	}
 	if opts.yolo {
 		options.Flags = append(options.Flags, "--yolo")

@@ -37,6 +37,7 @@ type Options struct {
 	Self    string // the pcop binary
 	Version string
 	Dir     string        // the project of calls that name none
+	Reach   []string      // the real folders that calls may work in
 	Wait    time.Duration // how long a call follows a job, unless it says otherwise
 	Flags   []string      // for every job
 }
@@ -72,6 +73,9 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser, opts Optio
 
 func (s *server) handle(ctx context.Context, t tool, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 	c, err := t.parse(req.Params.Arguments, s.Options)
+	if err == nil && !c.help {
+		err = s.confine(c)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -72,6 +72,10 @@ type call struct {
 	args   []string
 	starts bool          // the command starts or resumes a job
 	wait   time.Duration // how long to follow the job, if it is running
+	help   bool
+	onJob  bool // the command is about a job that exists
+
+	job, cwd, summary string // the arguments that say where it acts
 }
 
 // parse turns a call's arguments into flags of the same names. The command itself validates them.
@@ -91,10 +95,15 @@ func (t tool) parse(arguments json.RawMessage, opts Options) (call, error) {
 			return call{}, fault.New(fault.Usage, "%q is not an action", action).WithHint("use status, wait, cancel, undo or resume")
 		}
 	}
-	c := call{args: strings.Fields(command), starts: t.command != "" || action == "resume"}
+	c := call{args: strings.Fields(command), starts: t.command != "" || action == "resume", onJob: t.command == ""}
 	if take("help") == "true" {
-		return call{args: append(c.args, "--help")}, nil
+		return call{args: append(c.args, "--help"), help: true}, nil
 	}
+	last := func(name string) string { // as with any flag, the last value holds
+		values := append([]string{""}, given[name]...)
+		return values[len(values)-1]
+	}
+	c.job, c.cwd, c.summary = strings.Join(given["job"], " "), last("cwd"), last("summary")
 	if c.wait, err = ParseWait(cmp.Or(take("wait"), opts.Wait.String())); err != nil {
 		return call{}, err
 	}
@@ -136,6 +145,7 @@ func userOnlyFlags() map[string]string {
 	return map[string]string{
 		"yolo": "`pcop serve --yolo`", "sandbox": "`pcop serve --sandbox MODE`", "allow-write": "`pcop serve --allow-write PATH`",
 		"approve": "`pcop trust`", "extension": "`pcop ext deploy`", "no-extensions": "on the command line",
+		"files-from": "on the command line; here, files takes a list",
 	}
 }
 

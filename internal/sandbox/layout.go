@@ -57,11 +57,17 @@ func survey(opts Options) *layout {
 		own, common := paths.GitDirs(root)
 		// A ".git" file can name any folder, and only a repository is granted for it.
 		l.git = slices.DeleteFunc([]string{own, common}, func(dir string) bool { return !exists(filepath.Join(dir, "HEAD")) })
-		if !paths.Within(root, l.home) { // a home kept in git is not one project
-			l.project = root
-		}
 	}
+	l.project = ProjectOf(l.project, dirs)
 	return l
+}
+
+// ProjectOf returns the folder that the sandbox opens for work in dir, a real path.
+func ProjectOf(dir string, dirs paths.Dirs) string {
+	if root := paths.GitRoot(dir); root != "" && !paths.Within(root, paths.Real(dirs.Home)) { // a home kept in git is not one project
+		return root
+	}
+	return dir
 }
 
 // devices returns those that ordinary programs open for writing. A GPU is opened so even to compute.
