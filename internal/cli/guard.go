@@ -51,6 +51,10 @@ permission check follows. Input or config that cannot be read blocks the call.`,
 			}
 			return nil
 		},
+	}, &cobra.Command{
+		Use: "worker-git TREE GIT [ARGS]", Short: "Judge a git that a burst's worker starts", Hidden: true,
+		Args: cobra.MinimumNArgs(2), DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, args []string) error { return guard.WorkerGit(args[0], args[1], args[2:]) },
 	})
 	return cmd
 }

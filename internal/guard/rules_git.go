@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	stashFirst   = "set the changes aside so that they can be brought back, with `git stash push -u`"
-	pushABranch  = "push to a branch of your own, as in `git push --force-with-lease origin HEAD:my-fix`, or undo with `git revert HEAD`"
-	leaveGitToUs = "edit your own files only, and look with `git status` or `git diff`; the user commits afterwards"
+	stashFirst    = "set the changes aside so that they can be brought back, with `git stash push -u`"
+	pushABranch   = "push to a branch of your own, as in `git push --force-with-lease origin HEAD:my-fix`, or undo with `git revert HEAD`"
+	sharedTree    = "git.shared-tree"
+	sharedTreeWhy = "changes git's state, which other workers share"
+	leaveGitToUs  = "edit your own files only, and look with `git status` or `git diff`; the user commits afterwards"
 )
 
 var gitRules = []rule{
@@ -73,12 +75,12 @@ var gitRules = []rule{
 		touches: destroysHistory,
 	},
 	{
-		id: "git.shared-tree", level: Deny, why: "changes git's state, which other workers share", instead: leaveGitToUs,
+		id: sharedTree, level: Deny, why: sharedTreeWhy, instead: leaveGitToUs,
 		commands: []string{"git"},
-		when:     func(c *call) bool { return c.freezeGit && c.git().changesState() },
+		when:     func(c *call) bool { return c.freezeGit && c.git().inProject() && c.git().changesState() },
 	},
 	{
-		id: "git.shared-tree", level: Deny, why: "changes git's state, which other workers share", instead: leaveGitToUs,
+		id: sharedTree, level: Deny, why: sharedTreeWhy, instead: leaveGitToUs,
 		touches: func(t *target) bool { return t.freezeGit && t.changes() && t.in(t.places().repository+"/.git") },
 	},
 }
@@ -200,11 +202,12 @@ func (g gitCall) discardsAll() bool {
 	return false
 }
 
-// changesState reports whether the command may change the project's index, refs, stash or config.
+func (g gitCall) inProject() bool {
+	return !path.IsAbs(g.dir) || paths.Within(g.call.places().repository, g.call.realDir(g.dir))
+}
+
+// changesState reports whether the command may change a repository's index, refs, stash or config.
 func (g gitCall) changesState() bool {
-	if path.IsAbs(g.dir) && !paths.Within(g.call.places().repository, g.call.realDir(g.dir)) {
-		return false
-	}
 	switch g.sub {
 	case "branch", "tag":
 		return g.Has("-d -D -m -M -c -C -f -u --delete --move --set-upstream-to --unset-upstream") ||
@@ -225,7 +228,8 @@ func (g gitCall) changesState() bool {
 	}
 	return g.sub != "" && !argv.In(g.sub, "status diff log show blame annotate grep shortlog describe help version var archive clone "+
 		"ls-files ls-tree ls-remote cat-file rev-parse rev-list name-rev merge-base show-ref show-branch for-each-ref check-ignore check-attr "+
-		"diff-tree diff-files diff-index range-diff cherry count-objects fsck hash-object format-patch whatchanged verify-commit verify-tag")
+		"diff-tree diff-files diff-index range-diff cherry count-objects fsck hash-object format-patch whatchanged verify-commit verify-tag "+
+		"check-ref-format check-mailmap stripspace patch-id merge-file credential")
 }
 
 func destroysHistory(t *target) bool {

@@ -78,6 +78,9 @@ type Job struct {
 	progress *progress
 	plan     plan
 
+	hookFolders func() []string
+	workerEnv   func() ([]string, error)
+
 	// Set while the job is held.
 	lock    *lock
 	journal *jobJournal
@@ -135,6 +138,7 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 		}
 	}()
 	j.models, j.passed = map[modelName]engine.Model{}, map[string]int{}
+	j.hookFolders, j.workerEnv = sync.OnceValue(j.record.hookFolders), sync.OnceValues(j.record.workerEnv)
 	j.progress = newProgress(j.record, j.opts.Progress)
 	spec := j.record.Spec
 	if err := spec.validate(); err != nil {
@@ -150,7 +154,7 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	family := j.record.family(cmp.Or(spec.BudgetUSD, user.Config.Budget.Job))
 	j.progress.now.BudgetUSD = family.BudgetUSD
 	options := harness.ProjectOptions{
-		Dir: spec.Dir, Sandbox: spec.Sandbox, AllowWrite: spec.AllowWrite,
+		Dir: spec.Dir, Sandbox: spec.Sandbox, AllowWrite: spec.AllowWrite, Env: j.record.huskyEnv(),
 		Extensions: spec.extensionsFor(j.program.Steps()),
 		Warn:       func(warning string) { j.progress.announce(EventWarning, "", warning) },
 	}

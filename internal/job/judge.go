@@ -68,10 +68,12 @@ func hasLine(reply, word string) bool {
 // its scope was too narrow, only the user can mend that.
 func (t *task) refusedSetback(r *focus.Refusal) *setback {
 	if r.Flag != "--focus" {
-		return &setback{
-			err:      fault.New(fault.CheckFailed, "the model changed nothing: it tried to write %s, which %s forbids", r.Path, r.Flag),
-			feedback: fmt.Sprintf(protectedMessage, r.Path),
+		err := fault.New(fault.CheckFailed, "the model changed nothing: it tried to write %s, which %s forbids", r.Path, r.Flag)
+		if r.Flag == "" {
+			err = fault.New(fault.CheckFailed, "the model changed nothing: it tried to write %s, which makes git run commands", r.Path).
+				WithHint("--focus opens a hook in the work tree, if it names the hook or its folder")
 		}
+		return &setback{err: err, feedback: fmt.Sprintf(protectedMessage, r.Path)}
 	}
 	flags := "--focus"
 	if t.family != "" {

@@ -20,7 +20,8 @@ import (
 // BeginWrite implements [engine.Monitor].
 func (t *task) BeginWrite(path string) (func() error, error) {
 	end, err := t.actor.BeginWrite(path)
-	if errors.Is(err, workspace.ErrProtected) {
+	if errors.Is(err, workspace.ErrProtected) { // the scope has refused what --protect names, so it is git's
+		t.refused(&focus.Refusal{Path: t.job.relative(path)})
 		return nil, err
 	}
 	return t.orStop(end, err)

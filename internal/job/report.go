@@ -13,6 +13,7 @@ import (
 
 	"pcop/internal/guard"
 	"pcop/internal/paths"
+	"pcop/internal/sandbox"
 	"pcop/internal/text"
 )
 
@@ -58,11 +59,20 @@ func (j *Job) checkSummary(name string) error {
 	if j.project.Guard.File(guard.Write, j.abs(name), guard.Caller{}).Level != guard.Allow {
 		return usage("--summary "+name+" is a file that the firewall guards", "name another")
 	}
+	// Only the user's own flag may lead out of the sandbox: not a pipeline's file, nor a link in the project.
+	if j.record.Spec.Kind != KindBurst || paths.Within(j.project.Root, j.abs(name)) {
+		if err := j.project.Shell.Sandbox().CheckWrite(sandbox.Limits{}, paths.Real(j.abs(name))); err != nil {
+			return usage("--summary "+name+" is outside the sandbox", "name a file in the project, or open its folder with --allow-write")
+		}
+	}
 	return nil
 }
 
 // writeSummary writes a burst's items to a Markdown file, failures first.
 func (j *Job) writeSummary(work Work, items []Item) error {
+	if err := j.checkSummary(work.Burst.Summary); err != nil { // it may have become a link
+		return err
+	}
 	var page strings.Builder
 	counts := countItems(items)
 	fmt.Fprintf(&page, "# Burst %s\n\n%s\n%d changed, %d unchanged, %d failed, %d pending.\n\n| File | Status | Cost |\n|---|---|---|\n",

@@ -29,6 +29,7 @@ const (
 	outputFile     = "stderr.log" // of a detached job
 	lockFile       = "lock"
 	cancelFile     = "cancel"
+	binDir         = "bin" // for the PATH of a burst's workers
 	changesDir     = "changes"
 	transcriptsDir = "transcripts"
 	patchesDir     = "patches"

@@ -67,7 +67,11 @@ func (t *task) enter() (leave func(), err error) {
 	if t.scope.Protect, err = focus.Compile(dir, focus.Patterns{Globs: t.work.Protect}); err != nil {
 		return nil, err
 	}
-	t.actor = t.job.tree.Actor(ownerOf(t.outcome.Name), t.scope.Focus, t.scope.Protect)
+	protect, err := focus.Compile(dir, focus.Patterns{Globs: append(t.hookGlobs(), t.work.Protect...)})
+	if err != nil {
+		return nil, err
+	}
+	t.actor = t.job.tree.Actor(ownerOf(t.outcome.Name), t.scope.Focus, protect)
 	t.outcome.Checks, t.outcome.CheckOutput, t.outcome.StallFile = nil, "", ""
 	t.Doing("starting")
 	return func() { t.job.progress.leave(t) }, nil
@@ -118,6 +122,11 @@ func (t *task) open(ctx context.Context) (engine.Conversation, engine.Message, e
 		Yolo: spec.Yolo, Shell: t.shellTask(track), Transcript: t.outcome.Transcript, Monitor: t,
 	}
 	message := engine.Message{Text: t.firstMessage(), File: t.attach}
+	if options.FreezeGit {
+		if options.Shell.Env, err = j.workerEnv(); err != nil {
+			return nil, message, halt{err}
+		}
+	}
 	if err := os.MkdirAll(filepath.Dir(options.Transcript), 0o700); err != nil {
 		return nil, message, err
 	}
