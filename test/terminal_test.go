@@ -308,14 +308,28 @@ func TestTerminalIsRestored(t *testing.T) {
 
 func TestTerminalSuspends(t *testing.T) {
 	s := newSeat(t, echoing)
-	s.launch(80, "bash", "--norc", "-mc", `pcop; echo "paused $?"; read; fg`)
+	s.Write("edit.sh", `kill -TSTP 0; echo ed >> "$1"`)
+	s.Env = append(s.Env, "EDITOR=sh edit.sh")
+	s.launch(80, "bash", "--norc", "-mc", `sh -c 'echo $$ > pid; exec pcop'; pause() { echo "pause $1"; read; fg; }; pause 1; pause 2; pause 3`)
 	s.see("/help")
 	s.press("draft", "❯ draft")
-	s.press("\x1a", "paused 14")
+	s.press("\x1a", "pause 1")
 	s.must(s.Restored())
 	s.press("\r", "❯ draft")
-	s.say("", "Heard draft.")
+
+	s.Run("sh", "-c", `kill -TSTP "$(cat pid)"`)
+	s.see("pause 2")
+	s.must(s.Restored())
+	s.press("\r", "❯ draft")
+
+	s.press("\x07", "pause 3")
+	s.must(s.Restored())
+	s.press("\r", "❯ drafted")
+	s.say("", "Heard drafted.")
 	s.quit()
+
+	s.open() // with no shell to resume it
+	s.say("\x1aon", "Heard on.")
 }
 
 func TestTerminalFirstRun(t *testing.T) {

@@ -74,7 +74,7 @@ func Open(ctx context.Context, in, out *os.File) (*UI, error) {
 	u.ctx, u.quit = context.WithCancelCause(ctx)
 	u.tasks.renew(u.ctx)
 	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGQUIT)
+	signal.Notify(signals, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGQUIT)
 	go u.guarded(func() { u.watch(signals) })
 	go u.guarded(u.readKeys)
 	return u, nil
@@ -164,11 +164,13 @@ func (u *UI) signalled(sig syscall.Signal) {
 	switch {
 	case sig == syscall.SIGQUIT:
 		u.quit(fault.Interrupt(sig))
+	case sig == syscall.SIGTSTP:
+		u.must(u.con.Suspend())
 	case !u.con.Held():
 	case sig == syscall.SIGCONT:
 		u.must(u.con.Resume())
 	default:
-		u.con.Measure()
+		u.con.Resize()
 	}
 	u.draw()
 }
@@ -228,7 +230,7 @@ func (u *UI) draw() {
 		u.con.Page(u.pager.view(u.con.Width, u.con.Height))
 	default:
 		u.con.Draw(u.frame())
-		if u.working() && len(u.dialogs) == 0 {
+		if u.working() && len(u.dialogs) == 0 || u.con.Resizing() {
 			u.drawAfter(style.SpinDelay)
 		}
 	}

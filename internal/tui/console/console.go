@@ -9,10 +9,10 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"pcop/internal/style"
@@ -33,6 +33,8 @@ type Console struct {
 	plain   bool // NO_COLOR
 	cooked  *term.State
 	held    bool // the terminal is in our modes
+	resized time.Time
+	dragged bool // that resize came soon after another
 	reader
 	screen
 }
@@ -68,7 +70,7 @@ func (c *Console) Take() error {
 		return err
 	}
 	c.held = true
-	c.Measure()
+	c.measure()
 	c.Send(modesOn)
 	return nil
 }
@@ -98,24 +100,31 @@ func (c *Console) Release() {
 	_ = term.Restore(int(c.in.Fd()), c.cooked) // fails only if the terminal has gone
 }
 
-// Suspend stops the process as Ctrl+Z would outside raw mode, and returns when it goes on.
+// Suspend stops the process for its shell, and returns when it goes on.
 func (c *Console) Suspend() error {
+	// Once a Go program has caught SIGTSTP, only SIGSTOP stops it: even with no shell to resume it.
+	if session, err := unix.Getsid(0); err != nil || session == unix.Getpgrp() {
+		return err
+	}
+	if !c.held { // the program that has the terminal restores it, and stops by itself
+		return stop(os.Getpid())
+	}
 	c.Release()
-	resumed := make(chan os.Signal, 1)
-	signal.Notify(resumed, syscall.SIGCONT)
-	defer signal.Stop(resumed)
-	if err := syscall.Kill(0, syscall.SIGTSTP); err != nil {
-		return errors.Join(err, c.Take())
-	}
-	select {
-	case <-resumed:
-	case <-time.After(time.Second / 2): // with no shell to resume it, a process is not stopped
-	}
-	return c.Take()
+	return errors.Join(stop(-unix.Getpgrp()), c.Take())
 }
 
-// Measure reads the terminal's size into Width and Height.
-func (c *Console) Measure() {
+func stop(pid int) error {
+	resumed := make(chan os.Signal, 1)
+	signal.Notify(resumed, unix.SIGCONT)
+	defer signal.Stop(resumed)
+	err := unix.Kill(pid, unix.SIGSTOP)
+	if err == nil {
+		<-resumed // this thread may run on for a moment
+	}
+	return err
+}
+
+func (c *Console) measure() {
 	width, height, err := term.GetSize(int(c.out.Fd()))
 	if err != nil || width == 0 || height == 0 {
 		width, height = 80, 24

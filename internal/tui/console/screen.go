@@ -3,11 +3,15 @@ package console
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"pcop/internal/style"
 )
+
+// settleDelay is longer than the 250 ms for which tmux holds back the news of a resize.
+const settleDelay = 400 * time.Millisecond
 
 // A Frame is one update of the screen.
 type Frame struct {
@@ -22,14 +26,32 @@ type Point struct{ Row, Col int }
 
 // screen is what the last frame left on the terminal.
 type screen struct {
-	live   []string
-	at     Point
-	width  int
-	paging bool
+	live     []string
+	at       Point
+	width    int
+	paging   bool
+	resizing bool
 }
+
+// Resize takes note that the terminal's size has changed.
+//
+// While a window is dragged, it wraps lines at widths that we hear of late or never, so the cursor
+// would lose its way back to the top of the live area. It waits there instead. From the second
+// resize on, the area stays empty, or its wrapped lines would push it into the scrollback.
+func (c *Console) Resize() {
+	c.measure()
+	c.resized, c.dragged, c.resizing = time.Now(), time.Since(c.resized) < settleDelay, true
+}
+
+// Resizing reports whether the last frame was a makeshift, which another should soon replace.
+func (s *screen) Resizing() bool { return s.resizing }
 
 // Draw shows a frame with one write.
 func (c *Console) Draw(f Frame) {
+	resizing := time.Since(c.resized) < settleDelay
+	if resizing && c.dragged {
+		f.Live = nil
+	}
 	cut := max(len(f.Live)-c.Height, 0)
 	live := slices.Clone(f.Live[cut:])
 	if len(live) == 0 {
@@ -39,11 +61,13 @@ func (c *Console) Draw(f Frame) {
 		live[i] = style.Fit(line, c.Width)
 	}
 	at := Point{Row: len(live) - 1}
-	if f.Cursor != nil {
+	if resizing {
+		at, f.Cursor = Point{}, nil
+	} else if f.Cursor != nil {
 		at = Point{max(f.Cursor.Row-cut, 0), min(f.Cursor.Col, c.Width-1)}
 	}
-	stale := len(f.Done) > 0 || c.width != c.Width
-	if !stale && !c.paging && at == c.at && slices.Equal(live, c.live) {
+	stale := len(f.Done) > 0 || c.width != c.Width || c.resizing || c.paging
+	if !stale && at == c.at && slices.Equal(live, c.live) {
 		return
 	}
 
@@ -81,7 +105,7 @@ func (c *Console) Draw(f Frame) {
 		b.WriteString(ansi.ShowCursor)
 	}
 	b.WriteString(ansi.ResetModeSynchronizedOutput)
-	c.screen = screen{live: live, at: at, width: c.Width}
+	c.screen = screen{live: live, at: at, width: c.Width, resizing: resizing}
 	c.Send(b.String())
 }
 
