@@ -156,3 +156,13 @@ func TestRPCStrandsNoPromptBehindACompaction(t *testing.T) {
 	wantJSON(t, c.do("get_fork_messages").Get("messages.#.text"), `["One","Two"]`)
 	c.close()
 }
+
+func TestRPCTakesAPromptAsSoonAsTheAgentEnds(t *testing.T) {
+	t.Parallel()
+	c, _ := startPcopRPC(t, `{"text": "Reply.", "repeat": true}`)
+	for range 100 {
+		c.do("prompt", `"message":"Go"`)
+		c.await("type", "agent_end")
+	}
+	c.close()
+}

@@ -127,6 +127,9 @@ func (s *Server) take(ctx, work context.Context) error {
 // dispatch starts a command, and returns once the next may start. Commands thus
 // take effect in order, yet none that waits keeps an abort from being heard.
 func (s *Server) dispatch(ctx context.Context, line []byte) {
+	if gjson.GetBytes(line, "type").Str != "abort" {
+		s.stream.awaitSequel()
+	}
 	next := make(chan struct{})
 	c := &command{yield: sync.OnceFunc(func() { close(next) })}
 	s.running.Go(func() {

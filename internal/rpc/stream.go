@@ -31,8 +31,9 @@ type Stream struct {
 	out      *bufio.Writer
 	err      error
 	line     bytes.Buffer
-	flushing bool      // a flush is due
-	usage    llm.Usage // of the reply being streamed
+	flushing bool          // a flush is due
+	usage    llm.Usage     // of the reply being streamed
+	sequel   chan struct{} // set if the last event ended a piece of work; the next record closes it
 }
 
 // NewStream returns a Stream that writes to w.
@@ -70,16 +71,34 @@ func (s *Stream) event(e agent.Event) {
 		s.write(e.EventName(), e)
 	case *agent.ThinkingSelect:
 		s.write("thinking_level_changed", map[string]llm.Thinking{"level": e.Level})
-	case *agent.Start, *agent.End, *agent.Settled, *agent.TurnStart, *agent.TurnEnd, *agent.MessageEnd,
+	case *agent.End, *session.CompactionEnd:
+		s.write(e.EventName(), e)
+		s.sequel = make(chan struct{})
+	case *agent.Start, *agent.Settled, *agent.TurnStart, *agent.TurnEnd, *agent.MessageEnd,
 		*agent.ToolStart, *agent.ToolUpdate, *agent.ToolEnd,
 		*agent.RetryStart, *agent.RetryEnd, *agent.QueueUpdate,
-		*session.EntryAppended, *extension.Failure, *session.InfoChanged, *session.CompactionStart, *session.CompactionEnd,
+		*session.EntryAppended, *extension.Failure, *session.InfoChanged, *session.CompactionStart,
 		*session.SummaryRetry, *session.SummaryAttempt, *session.SummaryRetryEnd:
 		s.write(e.EventName(), e)
 	default:
 		return
 	}
 	s.flush()
+}
+
+// awaitSequel waits, if a piece of work has just ended, until the harness has
+// settled or gone on. Pi takes that step before it reads again, so its clients
+// send their next prompt on agent_end.
+func (s *Stream) awaitSequel() {
+	s.mu.Lock()
+	sequel := s.sequel
+	s.mu.Unlock()
+	if sequel != nil {
+		select {
+		case <-sequel:
+		case <-time.After(patience):
+		}
+	}
 }
 
 // Header writes the record that opens `--mode json`.
@@ -141,6 +160,10 @@ func (s *Stream) update(d llm.Delta) {
 
 // write buffers fields, which encode as an object, with "type" first unless kind is empty.
 func (s *Stream) write(kind string, fields any) {
+	if s.sequel != nil {
+		close(s.sequel)
+		s.sequel = nil
+	}
 	s.line.Reset()
 	if kind != "" {
 		s.line.WriteString(`{"type":"` + kind + `"`)
