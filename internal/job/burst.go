@@ -24,15 +24,14 @@ type burst struct {
 	job     *Job
 	work    Work
 	outcome *Outcome
-	items   []*burstItem
 }
 
-// A burstItem is one file of a burst, and the work on it.
-type burstItem struct {
-	Item
-	work   Work
+// An itemWork is the work on one file. It takes much more room than its item,
+// so it is kept only from when the item is next in line until it ends.
+type itemWork struct {
+	Work
 	writes []string
-	scope  *focus.Matcher // compiled when first needed
+	scope  *focus.Matcher
 }
 
 func (j *Job) burst(ctx context.Context, outcome *Outcome, work Work) error {
@@ -54,7 +53,7 @@ func (j *Job) burst(ctx context.Context, outcome *Outcome, work Work) error {
 		if err != nil {
 			j.Warn("on the finished tree: %v", err)
 		}
-		err = b.errFailed("%d of %s failed", failed, text.Count(len(b.items), "file"))
+		err = b.errFailed("%d of %s failed", failed, text.Count(len(b.outcome.Items), "file"))
 	}
 	if work.Burst.Summary != "" {
 		if summaryErr := j.writeSummary(work, outcome.Items); summaryErr != nil {
@@ -79,13 +78,13 @@ func (b *burst) load(ctx context.Context) error {
 		}
 	}
 	var counts Counts
+	b.outcome.Items = make([]*Item, 0, len(files))
 	for _, file := range files {
-		item := &burstItem{Item: Item{file, j.journal.outcome(itemName(step, file))}}
-		var err error
-		if item.work, item.writes, err = forItem(b.work, file); err != nil {
+		if _, _, err := forItem(b.work, file); err != nil {
 			return err
 		}
-		if b.items = append(b.items, item); item.Status == Done {
+		item := &Item{File: file, Outcome: j.journal.outcome(itemName(step, file))}
+		if b.outcome.Items = append(b.outcome.Items, item); item.Status == Done {
 			counts.add(item.Outcome)
 			continue
 		}
@@ -104,21 +103,21 @@ func (b *burst) load(ctx context.Context) error {
 // runItems keeps a pool of tasks at work. Once there is a reason to stop it
 // starts no more, and lets those under way come to their own end.
 func (b *burst) runItems(ctx context.Context) (stop error) {
-	queue := slices.DeleteFunc(slices.Clone(b.items), func(item *burstItem) bool { return item.Status == Done })
-	succeeded, failed := len(b.items)-len(queue), 0
+	queue := slices.DeleteFunc(slices.Clone(b.outcome.Items), func(item *Item) bool { return item.Status == Done })
+	succeeded, failed := len(b.outcome.Items)-len(queue), 0
 	// What has never been tried goes before what has failed.
-	slices.SortStableFunc(queue, func(a, b *burstItem) int { return cmp.Compare(b.Status, a.Status) })
+	slices.SortStableFunc(queue, func(a, b *Item) int { return cmp.Compare(b.Status, a.Status) })
 
 	type ending struct {
-		item *burstItem
+		item *Item
 		err  error
 	}
 	ended := make(chan ending)
-	var running []*burstItem
+	var running []*Item
 	for {
 		paused := succeeded == 0 && failed >= pauseAfter
 		for stop == nil && !paused && ctx.Err() == nil && len(running) < b.work.Burst.concurrency() {
-			next := slices.IndexFunc(queue[:min(len(queue), lookAhead)], func(item *burstItem) bool { return !b.mustWait(item, running) })
+			next := slices.IndexFunc(queue[:min(len(queue), lookAhead)], func(item *Item) bool { return !b.mustWait(item, running) })
 			if next < 0 {
 				break
 			}
@@ -131,7 +130,8 @@ func (b *burst) runItems(ctx context.Context) (stop error) {
 			break
 		}
 		end := <-ended
-		running = slices.DeleteFunc(running, func(item *burstItem) bool { return item == end.item })
+		running = slices.DeleteFunc(running, func(item *Item) bool { return item == end.item })
+		end.item.work = nil
 		switch {
 		case end.err == nil:
 			succeeded++
@@ -151,20 +151,22 @@ func (b *burst) runItems(ctx context.Context) (stop error) {
 }
 
 // mustWait reports whether an item could trample a running one, or fail its check on that one's half-made edit.
-func (b *burst) mustWait(item *burstItem, running []*burstItem) bool {
-	if item.scope == nil {
+func (b *burst) mustWait(item *Item, running []*Item) bool {
+	if item.work == nil {
+		work, writes, _ := forItem(b.work, item.File) // load has tried it
 		// A pattern that does not compile fails the item's task.
-		item.scope, _ = focus.Compile(b.job.record.Spec.Dir, focus.Patterns{Globs: item.work.Focus, Files: item.writes})
+		scope, _ := focus.Compile(b.job.record.Spec.Dir, focus.Patterns{Globs: work.Focus, Files: writes})
+		item.work = &itemWork{work, writes, scope}
 	}
-	return slices.ContainsFunc(running, func(other *burstItem) bool {
+	return slices.ContainsFunc(running, func(other *Item) bool {
 		sharesCheck := slices.ContainsFunc(item.work.Checks, func(check string) bool { return slices.Contains(other.work.Checks, check) })
-		return sharesCheck || item.scope.Overlaps(other.scope)
+		return sharesCheck || item.work.scope.Overlaps(other.work.scope)
 	})
 }
 
-func (b *burst) runItem(ctx context.Context, item *burstItem) error {
-	t := b.task(&item.Outcome, item.work, item.File)
-	t.files, t.attach, item.Rounds = item.writes, item.File, 0
+func (b *burst) runItem(ctx context.Context, item *Item) error {
+	t := b.task(&item.Outcome, item.work.Work, item.File)
+	t.files, t.attach, item.Rounds = item.work.writes, item.File, 0
 	err := t.run(ctx)
 	if err == nil {
 		item.Patch = ""
@@ -188,7 +190,7 @@ func (b *burst) task(outcome *Outcome, work Work, label string) *task {
 }
 
 // rollBack takes back an item's changes, and keeps them as a patch.
-func (b *burst) rollBack(item *burstItem) error {
+func (b *burst) rollBack(item *Item) error {
 	done, patch, err := b.job.revert(item.Name, item.File, workspace.SkipConflicts)
 	item.Patch = cmp.Or(patch, item.Patch)
 	for _, c := range done.Conflicts {
@@ -201,9 +203,7 @@ func (b *burst) rollBack(item *burstItem) error {
 func (b *burst) collect() {
 	repair := b.job.journal.outcome(b.repairName())
 	b.outcome.CostUSD, b.outcome.ToolCalls = repair.CostUSD, repair.ToolCalls
-	b.outcome.Items = make([]Item, 0, len(b.items))
-	for _, item := range b.items {
-		b.outcome.Items = append(b.outcome.Items, item.Item)
+	for _, item := range b.outcome.Items {
 		b.outcome.CostUSD, b.outcome.ToolCalls = b.outcome.CostUSD+item.CostUSD, b.outcome.ToolCalls+item.ToolCalls
 		b.outcome.Model = cmp.Or(b.outcome.Model, item.EscalatedFrom, item.Model)
 	}
@@ -211,7 +211,7 @@ func (b *burst) collect() {
 
 // errFailed adds the first failure to the error for failed items.
 func (b *burst) errFailed(format string, args ...any) error {
-	first := b.items[slices.IndexFunc(b.items, func(item *burstItem) bool { return item.Status == Failed })]
+	first := b.outcome.Items[slices.IndexFunc(b.outcome.Items, func(item *Item) bool { return item.Status == Failed })]
 	return fault.New(fault.ItemsFailed, "%s; the first was %s: %s", fmt.Sprintf(format, args...), first.File, first.Error).
 		WithHint("%s", cmp.Or(first.Hint, "each was rolled back, and its attempt kept as a patch"))
 }

@@ -50,7 +50,7 @@ func (b *burst) checkTree(ctx context.Context) error {
 // finalChecks returns the checks of the whole tree, and the distinct ones of the finished items.
 func (b *burst) finalChecks() (whole *finalCheck, own []*finalCheck, err error) {
 	whole = &finalCheck{}
-	if b.work.ExpectFail {
+	if b.work.ExpectFail || len(b.work.Checks) == 0 {
 		return whole, nil, nil
 	}
 	commands := slices.DeleteFunc(slices.Clone(b.work.Checks), perItem)
@@ -60,13 +60,17 @@ func (b *burst) finalChecks() (whole *finalCheck, own []*finalCheck, err error) 
 		}
 	}
 	seen := map[string]bool{}
-	for _, item := range b.items {
+	for _, item := range b.outcome.Items {
 		if item.Status != Done {
 			continue
 		}
-		whole.commands, whole.focus, whole.writes = commands, append(whole.focus, item.work.Focus...), append(whole.writes, item.writes...)
-		check := &finalCheck{focus: item.work.Focus, writes: item.writes}
-		for _, command := range item.work.Checks {
+		work, writes, err := forItem(b.work, item.File)
+		if err != nil {
+			return nil, nil, err
+		}
+		whole.commands, whole.focus, whole.writes = commands, append(whole.focus, work.Focus...), append(whole.writes, writes...)
+		check := &finalCheck{focus: work.Focus, writes: writes}
+		for _, command := range work.Checks {
 			if !seen[command] {
 				seen[command], check.commands = true, append(check.commands, command)
 			}

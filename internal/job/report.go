@@ -69,7 +69,7 @@ func (j *Job) checkSummary(name string) error {
 }
 
 // writeSummary writes a burst's items to a Markdown file, failures first.
-func (j *Job) writeSummary(work Work, items []Item) error {
+func (j *Job) writeSummary(work Work, items []*Item) error {
 	if err := j.checkSummary(work.Burst.Summary); err != nil { // it may have become a link
 		return err
 	}

@@ -146,16 +146,16 @@ func (o Outcome) itemStatus() string {
 	return ItemUnchanged
 }
 
-func countItems(items []Item) (counts Counts) {
+func countItems(items []*Item) (counts Counts) {
 	for _, item := range items {
 		counts.add(item.Outcome)
 	}
 	return counts
 }
 
-func failuresFirst(items []Item) []Item {
+func failuresFirst(items []*Item) []*Item {
 	order := []string{string(Failed), ItemChanged, ItemUnchanged, string(Pending)}
-	return slices.SortedStableFunc(slices.Values(items), func(a, b Item) int {
+	return slices.SortedStableFunc(slices.Values(items), func(a, b *Item) int {
 		return cmp.Compare(slices.Index(order, a.itemStatus()), slices.Index(order, b.itemStatus()))
 	})
 }
@@ -175,7 +175,7 @@ func (r *Result) describe(o *Outcome, work Work) {
 		return
 	}
 	counts := countItems(o.Items)
-	r.BurstResult = &BurstResult{FilesProcessed: counts.Ended(), Counts: counts, Results: []ItemResult{}, SummaryFile: o.SummaryFile}
+	r.BurstResult = &BurstResult{FilesProcessed: counts.Ended(), Counts: counts, Results: make([]ItemResult, 0, len(o.Items)), SummaryFile: o.SummaryFile}
 	for _, item := range failuresFirst(o.Items) {
 		result := ItemResult{
 			File: item.File, Status: item.itemStatus(), Patch: item.Patch, FilesModified: orEmpty(item.Files), CostUSD: roundCost(item.CostUSD),

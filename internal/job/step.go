@@ -45,14 +45,16 @@ type Outcome struct {
 	StallFile  string `json:"stall_file,omitempty"`
 	Patch      string `json:"patch,omitempty"` // the attempt that was rolled back
 
-	Items       []Item `json:"-"` // of a burst
-	SummaryFile string `json:"summary_file,omitempty"`
+	Items       []*Item `json:"-"` // of a burst
+	SummaryFile string  `json:"summary_file,omitempty"`
 }
 
 // An Item is a burst's file, and what became of it.
 type Item struct {
 	File string
 	Outcome
+
+	work *itemWork
 }
 
 // settle notes how the work ended.

@@ -163,7 +163,7 @@ func (r *run) describe(result *job.Result, stopped *state) {
 }
 
 // responseOf returns a burst's replies as one text.
-func responseOf(items []job.Item) string {
+func responseOf(items []*job.Item) string {
 	var parts []string
 	for _, item := range items {
 		if reply := strings.TrimSpace(cmp.Or(item.Error, item.Response)); reply != "" {
