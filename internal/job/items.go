@@ -54,10 +54,31 @@ func (j *Job) listItems(ctx context.Context, work Work) ([]string, error) {
 	if len(files) == 0 {
 		return nil, fault.New(fault.Usage, "%w: all that match are excluded or skipped", errNoMatch).WithHint("look at --files and --exclude")
 	}
+	if err := distinctOutputs(work, files); err != nil {
+		return nil, err
+	}
 	// A name's shard depends on nothing else, so machines agree even if their lists differ.
 	return slices.DeleteFunc(files, func(file string) bool {
 		return burst.Shard.Count > 0 && hashOf(file)%uint64(burst.Shard.Count) != uint64(burst.Shard.Index-1)
 	}), nil
+}
+
+// distinctOutputs refuses an --out that is named after each file, and yet is the
+// same for two: the second task would write over the work of the first.
+func distinctOutputs(work Work, files []string) error {
+	if !strings.Contains(work.Burst.Out, "{stem}") {
+		return nil
+	}
+	sources := map[string]string{}
+	for _, file := range files {
+		out := path.Clean(work.values(file).Text(work.Burst.Out))
+		if first, taken := sources[out]; taken {
+			return fault.New(fault.Usage, "--out is %s for both %s and %s", out, first, file).
+				WithHint("put {dir} or {file} in --out, or --exclude one of them")
+		}
+		sources[out] = file
+	}
+	return nil
 }
 
 func hashOf(name string) uint64 {

@@ -11,6 +11,7 @@ import (
 	"pcop/internal/fault"
 	"pcop/internal/focus"
 	"pcop/internal/guard"
+	"pcop/internal/job/expand"
 	"pcop/internal/sandbox"
 	"pcop/internal/shell"
 	"pcop/internal/text"
@@ -182,7 +183,8 @@ func (t *task) runCommand(ctx context.Context, command shell.Command, limits san
 	if err := t.job.allow(ctx, command.Script); err != nil {
 		return nil, err
 	}
-	command.Timeout = t.work.timeout()
+	script := command.Script
+	command.Script, command.Timeout = expand.Strict(script), t.work.timeout()
 	task := t.shellTask(t.actor.BeginCheck)
 	task.Limits = limits
 	result, err := t.job.project.Shell.For(task).Run(ctx, command)
@@ -193,7 +195,7 @@ func (t *task) runCommand(ctx context.Context, command shell.Command, limits san
 		return nil, context.Cause(ctx)
 	case result.ExitCode == cannotExecute, result.ExitCode == notFound:
 		return nil, halt{fault.New(fault.CheckFailed, "%s cannot run (exit %d): %s",
-			text.Line(command.Script, 200), result.ExitCode, text.Line(text.Tail(result.Output.Text, 300), 300)).
+			text.Line(script, 200), result.ExitCode, text.Line(text.Tail(result.Output.Text, 300), 300)).
 			WithHint("install what it needs, or give another --check")}
 	}
 	return result, nil

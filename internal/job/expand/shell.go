@@ -131,3 +131,18 @@ func makesCode(node, child syntax.Node, source string) bool {
 	}
 	return false
 }
+
+// Strict makes a script of several lines stop at the first that fails, as in a
+// CI file. A line feed in a quoted value does not start a line.
+func Strict(script string) string {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return script // the shell will say why
+	}
+	for node := range syntax.Preorder(file) {
+		if _, ok := node.(*syntax.Stmt); ok && strings.HasSuffix(strings.TrimRight(script[:node.Pos().Offset()], " \t"), "\n") {
+			return "set -e; " + script
+		}
+	}
+	return script
+}
