@@ -44,6 +44,7 @@ func (j *Job) burst(ctx context.Context, outcome *Outcome, work Work) error {
 		if err = b.runItems(ctx); err == nil {
 			err = b.checkTree(ctx)
 		}
+		err = cmp.Or(err, b.failLost(ctx))
 		if headMoved() { // the firewall cannot see into a script
 			j.Warn("git's HEAD moved during the burst; if that was a worker, undo does not take it back: see `git reflog`")
 		}
@@ -181,6 +182,29 @@ func (b *burst) runItem(ctx context.Context, item *Item) error {
 		})
 	}
 	return err
+}
+
+// failLost fails the finished items whose change is gone, as after a later worker's command has put old files back.
+func (b *burst) failLost(ctx context.Context) error {
+	j := b.job
+	if err := j.tree.Scan(); err != nil {
+		return err
+	}
+	for _, item := range b.outcome.Items {
+		lost := j.tree.Lost(ownerOf(item.Name))
+		if item.Status != Done || len(lost) == 0 {
+			continue
+		}
+		var err error
+		if item.Patch, err = j.keepPatch(item.File, lost); err != nil {
+			return err
+		}
+		failure := fault.New(fault.Rejected, "its change to %s was taken back, by you or by another worker's command", listOf(j.record.names(lost)))
+		if err := j.finish(ctx, &item.Outcome, cmp.Or[error](b.rollBack(item), failure)); StopsJob(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *burst) task(outcome *Outcome, work Work, label string) *task {

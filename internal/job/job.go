@@ -304,7 +304,7 @@ func (j *Job) warnOfCost() {
 func (j *Job) conclude(result *Result, err error, took time.Duration) {
 	err = cmp.Or(err, unwritable(j.project.Shell.Close()))
 	if j.tree != nil {
-		err = cmp.Or(err, unwritable(j.tree.Scan()))
+		err = cmp.Or(err, unwritable(j.tree.Scan()), unwritable(j.reportStrays()))
 		result.FilesModified = j.record.names(j.tree.Changes(ownerOf("")))
 		result.OtherChanges = j.record.names(j.tree.Others())
 	}

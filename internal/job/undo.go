@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -101,6 +102,17 @@ func (j *Job) keepPatch(label string, changes []workspace.Change) (string, error
 	}
 	_, err = content.WriteTo(file)
 	return file.Name(), errors.Join(err, file.Close())
+}
+
+// reportStrays keeps what commands may have overwritten outside their scopes, which undo leaves alone.
+func (j *Job) reportStrays() error {
+	strays := j.tree.Strays()
+	patch, err := j.keepPatch("others", strays)
+	if patch != "" {
+		names := slices.Compact(slices.Sorted(slices.Values(j.record.names(strays))))
+		j.Warn("files outside the job's scope changed while a command ran: %s; if that was not you, `git apply -R %s` takes it back", listOf(names), patch)
+	}
+	return err
 }
 
 // listOf names the first few of a list, and counts the rest.

@@ -145,21 +145,21 @@ func (r *repo) readIndex() index {
 
 // tracksBelow reports whether a folder holds a tracked file.
 func (r *repo) tracksBelow(dir string) bool {
-	return strings.HasPrefix(r.nextTracked(dir+"/"), dir+"/")
+	return strings.HasPrefix(r.nextTracked(dir+"/").path, dir+"/")
 }
 
-func (r *repo) tracks(file string) bool { return r.nextTracked(file) == file }
+func (r *repo) tracks(file string) bool { return r.nextTracked(file).path == file }
 
-// nextTracked returns the first tracked path that does not sort before p, or "".
-func (r *repo) nextTracked(p string) string {
+// nextTracked returns the first tracked file that does not sort before p, if there is one.
+func (r *repo) nextTracked(p string) indexed {
 	if r == nil {
-		return ""
+		return indexed{}
 	}
 	list := r.firstIndex().files
 	if i, _ := slices.BinarySearchFunc(list, p, func(f indexed, p string) int { return strings.Compare(f.path, p) }); i < len(list) {
-		return list[i].path
+		return list[i]
 	}
-	return ""
+	return indexed{}
 }
 
 // readStatus asks git which files it holds as they stand. A clean file may

@@ -70,3 +70,11 @@ func TestTheHooksOfSubmodulesAreProtected(t *testing.T) {
 	p.must(err)
 	p.wantPaths(breach.Own, module+"/config", module+"/hooks/pre-commit")
 }
+
+func TestATouchOfAFileThatWasNeverReadIsNoChange(t *testing.T) {
+	p := newProject(t, "git init -q; echo 1 >touched; echo 1 >edited; touch -t 200001010000 *"+commitAll).open(false)
+	p.must(p.tree.Scan())
+	p.sh("touch touched; echo 2 >edited")
+	p.must(p.tree.Scan())
+	p.wantPaths(Paths(p.tree.Others()), "edited")
+}

@@ -40,6 +40,7 @@ type record struct {
 	Before Version `json:"before,omitzero"`
 	After  Version `json:"after,omitzero"`
 	Revert bool    `json:"revert,omitempty"` // it cancels the owner's earlier changes to the path
+	Stray  bool    `json:"stray,omitempty"`  // it has no owner, but a command was running, so both sides are saved
 	Begin  *span   `json:"begin,omitempty"`
 	End    int     `json:"end,omitempty"`
 
@@ -141,6 +142,18 @@ func (h *History) Changes(owner string) []Change {
 
 // Others returns the changes that belong to no owner.
 func (h *History) Others() []Change { return h.Changes("") }
+
+// Strays returns the changes to files outside every scope that were made while a command ran, oldest first.
+func (h *History) Strays() (changes []Change) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, r := range h.changes {
+		if r.Stray {
+			changes = append(changes, Change{Path: string(r.Path), Before: r.Before, After: r.After})
+		}
+	}
+	return changes
+}
 
 // Revision returns a number that grows with each change by anyone.
 func (h *History) Revision() int {

@@ -16,6 +16,7 @@ import (
 const (
 	maxFileBytes    = 64 << 20
 	maxScratchBytes = 1 << 30
+	maxIgnoredBytes = 64 << 10 // of someone else's ignored file: room for settings, not for logs
 	noLimit         = math.MaxInt64
 )
 
@@ -66,24 +67,32 @@ func (t *Tree) record(sightings []sighting, ending *span) (err error) {
 	for _, s := range sightings {
 		old, by := t.entries[s.path], t.blame(s, ending)
 		now := entry{Stamp: s.stamp}
+		stray := by == nil && t.mayBeStray(s.path, old)
 		switch {
 		case by != nil && by.Write != "":
 			now, err = t.read(s, t.saved, noLimit)
-		case by != nil:
+		case by != nil || stray:
 			now, err = t.read(s, t.saved, maxFileBytes)
 		case t.secured || old.Sum != "":
 			now, err = t.read(s, t.scratch, t.scratchRoom())
+		case old.Stamp.differsInTimeOnly(s.stamp): // it was never read, so only git can tell a touch from an edit
+			if now, err = t.read(s, t.scratch, t.scratchRoom()); now.Sum == t.repo.nextTracked(s.path).sum && t.repo.tracks(s.path) {
+				old.Sum = now.Sum
+			}
 		}
 		if err != nil {
 			return err
 		}
-		r := record{Path: name(s.path), Before: old.version(), After: now.version()}
+		r := record{Path: name(s.path), Before: old.version(), After: now.version(), Stray: stray}
 		if r.Before == r.After || t.harmlessConfig(r) {
 			t.set(s.path, now)
 			continue
 		}
 		if by != nil {
-			r.Owner, replaced = by.Owner, append(replaced, r.Before)
+			r.Owner = by.Owner
+		}
+		if by != nil || stray {
+			replaced = append(replaced, r.Before)
 		}
 		changes = append(changes, pending{r, now, by})
 	}
@@ -99,6 +108,13 @@ func (t *Tree) record(sightings []sighting, ending *span) (err error) {
 		}
 	}
 	return nil
+}
+
+// mayBeStray reports whether a change that nobody owns could be a command's, outside its
+// scope. That is never reverted, but what it replaced is worth keeping.
+func (t *Tree) mayBeStray(p string, old entry) bool {
+	return old.Stamp.isFile() && slices.ContainsFunc(t.spans, func(s *span) bool { return s.Write == "" }) &&
+		(old.Stamp.Size <= maxIgnoredBytes || !t.isIgnored(p))
 }
 
 func (t *Tree) commit(r record, now entry) error {

@@ -147,6 +147,18 @@ func (t *Tree) AlteredSince(revision int) bool {
 	})
 }
 
+// Lost returns the changes of an owner that someone else has taken back, as of the last scan.
+func (t *Tree) Lost(owner string) []Change {
+	changes := t.Changes(owner)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.DeleteFunc(changes, func(c Change) bool {
+		// Items that share a file may rightly take back each other's work.
+		records := t.byPath[name(c.Path)]
+		return t.entries[c.Path].version() != c.Before || t.changes[records[len(records)-1]].Owner != ""
+	})
+}
+
 // Close releases the Tree. Its records stay in the store.
 func (t *Tree) Close() error {
 	t.mu.Lock()

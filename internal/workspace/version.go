@@ -71,6 +71,11 @@ func stampAt(dirfd int, name string) (stamp, error) {
 func (s stamp) isDir() bool  { return Version{Mode: s.Mode}.isDir() }
 func (s stamp) isFile() bool { return Version{Mode: s.Mode}.isFile() }
 
+func (s stamp) differsInTimeOnly(now stamp) bool {
+	now.Mtime, now.Ctime = s.Mtime, s.Ctime
+	return now == s
+}
+
 // racy reports whether the file could change again within the same tick of the
 // file system's clock, which its stamp would not show.
 func (s stamp) racy(now time.Time) bool {
