@@ -186,7 +186,7 @@ func TestABudgetBindsAModelThatHasBillsAndNoPrice(t *testing.T) {
 				usage.Output = 2
 			}
 			usage.Cost.Total = float64(usage.Input)*15e-6 + float64(usage.Output)*75e-6
-			time.Sleep(time.Second)
+			time.Sleep(time.Millisecond)
 			return &llm.Message{Usage: usage}, nil
 		})
 		req.Model.Provider, req.MaxTokens = "openrouter", 4096
