@@ -98,9 +98,12 @@ func (a *Account) upToDate(today string, thorough bool, fn func(*page) error) er
 			return err
 		}
 		return p.locked(func() error {
-			if thorough || p.read == 0 {
+			switch {
+			case p.read == 0 && len(a.pages) == 1:
+				err = a.readFirst(p)
+			case p.read == 0 || thorough:
 				err = a.ledger.catchUp(p, a.count)
-			} else {
+			default:
 				err = p.readOn(a.count)
 			}
 			if err != nil {
