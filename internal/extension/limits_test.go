@@ -13,12 +13,21 @@ import (
 	"pcop/internal/agent"
 	"pcop/internal/extension"
 	"pcop/internal/extension/js"
+	"pcop/internal/shell"
 )
 
 // bare is a conversation that only takes tools.
 type bare struct{ extension.Conversation }
 
 func (bare) SetTools([]extension.Tool) {}
+
+func slowCommand(ctx context.Context, _ shell.Command) (*shell.Result, error) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(100 * time.Millisecond):
+	}
+	return &shell.Result{}, nil
+}
 
 // start runs extensions under tight limits, and returns their hooks and their failures.
 func start(t *testing.T, limits js.Limits, code map[string]string, order ...string) (*agent.Hooks, chan string, error) {
@@ -38,7 +47,7 @@ func start(t *testing.T, limits js.Limits, code map[string]string, order ...stri
 	}
 	hooks, failures := new(agent.Hooks), make(chan string, 100)
 	host, err := set.Start(t.Context(), extension.Config{
-		Dir: dir, Output: io.Discard, Limits: limits, Hooks: hooks, Conversation: bare{},
+		Dir: dir, Output: io.Discard, Limits: limits, Hooks: hooks, Conversation: bare{}, Run: slowCommand,
 		Report: func(f *extension.Failure) { failures <- f.Error() },
 	})
 	if err == nil {
@@ -119,7 +128,35 @@ func TestRunawayFactoryFailsTheLoad(t *testing.T) {
 	}
 }
 
+func TestAbortStopsAHandlerThatNeverPauses(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		limits js.Limits
+		body   string
+	}{
+		"computing":        {js.Limits{}, "for (;;) Math.random()"},
+		"running commands": {shortSpin, `for (;;) spawnSync("true")`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			code := "import { spawnSync } from 'node:child_process';\nexport default (pi) => pi.on('tool_call', () => { " + c.body + " })"
+			hooks, failures, err := start(t, c.limits, map[string]string{"bad.ts": code}, "bad.ts")
+			if err != nil {
+				t.Fatal(err)
+			}
+			ctx, cancel := context.WithCancel(t.Context())
+			cancel()
+			if call(ctx, hooks) == nil {
+				t.Error("the call was allowed")
+			}
+			if report := <-failures; !regexp.MustCompile(`bad.ts:2: it was stopped: it did not pause when the work was aborted`).MatchString(report) {
+				t.Errorf("reported %q", report)
+			}
+		})
+	}
+}
+
 func TestAbortReachesAHandlerThatWaits(t *testing.T) {
+	t.Parallel()
 	code := map[string]string{"slow.ts": `export default (pi) => pi.on("tool_call", () => new Promise(() => {}))`}
 	hooks, failures, err := start(t, js.Limits{}, code, "slow.ts")
 	if err != nil {

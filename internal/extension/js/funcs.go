@@ -108,6 +108,9 @@ func (vm *VM) block(name, args string) string {
 	defer cancel()
 	vm.setBlocked(cancel)
 	defer vm.setBlocked(nil)
+	if vm.watchdog.barked() { // the engine may take thousands of steps to notice
+		cancel()
+	}
 	data, ok := vm.invoke(ctx, name, args)
 	if !ok {
 		return "E" + string(data)

@@ -32,7 +32,7 @@ func (vm *VM) run() error {
 	defer engine.Close()
 	engine.SetMemoryLimit(uintptr(vm.limits.Memory))
 	trackRejections(engine)
-	vm.engine, vm.watchdog = engine, newWatchdog(vm.limits.Spin, engine.Interrupt)
+	vm.engine, vm.watchdog = engine, newWatchdog(vm.limits.Spin, &vm.aborts, func() { engine.Interrupt(); vm.endBlock() })
 	defer context.AfterFunc(vm.ctx, engine.Interrupt)()
 	if err := vm.boot(); err != nil {
 		return fmt.Errorf("start the extension runtime: %w", err)
@@ -86,9 +86,12 @@ func (vm *VM) handle(m message) error {
 	if m.seen != nil {
 		defer close(m.seen)
 	}
-	if m.kind == "resolve" || m.kind == "reject" {
+	switch m.kind {
+	case "resolve", "reject":
 		vm.running[m.id]()
 		delete(vm.running, m.id)
+	case "abort":
+		defer vm.aborts.Add(-1) // the signal's listeners are hurried too
 	}
 	began := time.Now()
 	spun, stack := vm.step(m, vm.limits.Spin)
@@ -143,6 +146,9 @@ func (vm *VM) relieve() bool {
 }
 
 func (vm *VM) tooLong() string {
+	if vm.aborts.Load() > 0 {
+		return "it did not pause when the work was aborted"
+	}
 	return fmt.Sprintf("it ran for %v without a pause", vm.limits.Spin)
 }
 

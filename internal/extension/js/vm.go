@@ -16,6 +16,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/quickjs"
@@ -69,6 +70,7 @@ type VM struct {
 	end    context.CancelCauseFunc
 	wake   chan struct{}
 	active sync.WaitGroup // the loop and the Funcs that it started
+	aborts atomic.Int64   // that are posted, and that the loop has not come to
 
 	mu      sync.Mutex
 	inbox   []message
@@ -114,7 +116,7 @@ func Start(modules Modules, funcs Funcs, limits Limits) *VM {
 
 // Call runs a method of the runtime, awaits it and decodes its value into
 // result, unless that is nil. When ctx ends, the method's signal aborts, and it
-// has a short while to finish.
+// has a short while to finish; less if it keeps computing.
 func (vm *VM) Call(ctx context.Context, method string, args, result any) error {
 	data, err := json.Marshal(args)
 	if err != nil {
@@ -188,7 +190,13 @@ func (vm *VM) post(m message) {
 }
 
 func (vm *VM) abort(id int) {
+	vm.aborts.Add(1)
 	vm.post(message{kind: "abort", id: id})
+	vm.endBlock()
+}
+
+// endBlock ends the blocking Func that is running, if any.
+func (vm *VM) endBlock() {
 	vm.mu.Lock()
 	defer vm.mu.Unlock()
 	if vm.unblock != nil {

@@ -12,6 +12,8 @@ const (
 	ticks = 20
 	// maxStretch is how many times longer than its limit code may take because others have the processor.
 	maxStretch = 12
+	// abortTicks is how many ticks are left to code that keeps an abort from being heard.
+	abortTicks = 2
 )
 
 // computing counts the VMs of this process that are running JavaScript.
@@ -24,6 +26,7 @@ type watchdog struct {
 	tick      time.Duration
 	interrupt func()
 	timer     *time.Timer
+	aborts    *atomic.Int64 // that wait for the code to pause
 
 	mu       sync.Mutex
 	watching bool
@@ -32,8 +35,8 @@ type watchdog struct {
 	lastCPU  time.Duration // zero until the first tick, which few steps last for
 }
 
-func newWatchdog(limit time.Duration, interrupt func()) *watchdog {
-	w := &watchdog{tick: limit / ticks, interrupt: interrupt}
+func newWatchdog(limit time.Duration, aborts *atomic.Int64, interrupt func()) *watchdog {
+	w := &watchdog{tick: limit / ticks, aborts: aborts, interrupt: interrupt}
 	w.timer = time.AfterFunc(time.Hour, w.check)
 	w.timer.Stop()
 	return w
@@ -63,10 +66,15 @@ func (w *watchdog) check() {
 	if !w.watching {
 		return
 	}
-	now := processCPU()
+	now, aborted := processCPU(), w.aborts.Load() > 0
+	if aborted {
+		w.left = min(w.left, abortTicks*w.tick)
+	}
 	if !w.blocked && w.lastCPU != 0 {
 		share := (now - w.lastCPU) / time.Duration(computing.Load())
 		w.left -= min(max(share, w.tick/maxStretch), w.tick)
+	} else if aborted { // waiting counts now, or a loop of commands would never end
+		w.left -= w.tick / maxStretch
 	}
 	if w.lastCPU = now; w.left <= 0 {
 		w.interrupt()

@@ -1,6 +1,7 @@
 package js
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -11,7 +12,7 @@ func TestWatchdogChargesAShareOfTheCPU(t *testing.T) {
 		computing.Add(others)
 		defer computing.Add(-others)
 		interrupted := false
-		w := newWatchdog(time.Hour, func() { interrupted = true })
+		w := newWatchdog(time.Hour, new(atomic.Int64), func() { interrupted = true })
 		w.start(time.Hour)
 		defer w.stop()
 		for ; !interrupted; looks++ {
