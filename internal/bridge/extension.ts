@@ -35,7 +35,7 @@ interface Methods {
 	run: [Call, Result];
 	setup: [null, { tools: string[]; instructions: string; providers: Record<string, ProviderConfig> }];
 	hello: [{ model: ExtensionContext["model"]; usable: boolean }, null];
-	request: [{ model: ExtensionContext["model"]; system: string; tools: unknown[]; messages: unknown[]; summary?: boolean }, { maxTokens: number }];
+	request: [{ model: ExtensionContext["model"]; system: string; tools: unknown[]; messages: unknown[]; summary: boolean }, { maxTokens: number }];
 	ended: [Call & { content: Result["content"]; failed: boolean }, Result["content"]];
 }
 
@@ -169,6 +169,13 @@ function limitOutput(payload: unknown, most: number) {
 	if (typeof thinking?.budget_tokens === "number" && thinking.budget_tokens >= most) thinking.budget_tokens = Math.floor(most / 2);
 }
 
+/** Lowers the output limit of a summary, whose request no handler sees. The function returned undoes that. */
+function limitModel(model: { maxTokens: number }, most: number) {
+	const own = model.maxTokens;
+	model.maxTokens = most;
+	return () => void (model.maxTokens = own);
+}
+
 /** For a job: pcop is the parent, at the other end of descriptor 3. */
 async function job(pi: ExtensionAPI) {
 	// Pi goes on after a handler has thrown, and would then send the request.
@@ -198,17 +205,23 @@ async function job(pi: ExtensionAPI) {
 	pi.on("session_shutdown", () => void socket.unref());
 
 	let maxTokens = 0;
-	const pay = async (ctx: ExtensionContext, messages: unknown[], summary = false) => {
+	let restore = () => {};
+	const pay = async (ctx: ExtensionContext, messages: unknown[], summaries = 0) => {
 		try {
+			restore();
+			const model = ctx.model && { ...ctx.model, maxTokens: ctx.model.maxTokens * (summaries || 1) };
 			const active = pi.getActiveTools();
 			const tools = pi.getAllTools().filter(({ name }) => active.includes(name));
-			({ maxTokens } = await link.ask("request", { model: ctx.model, system: ctx.getSystemPrompt(), tools, messages, summary }));
+			({ maxTokens } = await link.ask("request", { model, system: ctx.getSystemPrompt(), tools, messages, summary: summaries > 0 }));
+			if (summaries > 0 && maxTokens > 0 && ctx.model) restore = limitModel(ctx.model, Math.floor(maxTokens / summaries));
 		} catch (error) {
 			exit(error);
 		}
 	};
 	pi.on("context", ({ messages }, ctx) => pay(ctx, messages));
-	pi.on("session_before_compact", ({ preparation: p }, ctx) => pay(ctx, [...p.messagesToSummarize, ...p.turnPrefixMessages], true));
+	pi.on("session_before_compact", ({ preparation: { messagesToSummarize: history, turnPrefixMessages: turn } }, ctx) =>
+		pay(ctx, [...history, ...turn], history.length > 0 && turn.length > 0 ? 2 : 1),
+	);
 	pi.on("before_provider_request", ({ payload }) => {
 		if (maxTokens > 0) limitOutput(payload, maxTokens);
 		return payload;

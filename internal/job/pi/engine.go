@@ -28,6 +28,7 @@ import (
 type Engine struct {
 	project *harness.Project
 	flags   []string
+	limit   limit
 
 	mu     sync.Mutex
 	probed map[string]hello // by the name that Pi was asked about
@@ -35,7 +36,7 @@ type Engine struct {
 
 // New returns the engine of a project. Every Pi gets the flags.
 func New(project *harness.Project, flags []string) *Engine {
-	return &Engine{project: project, flags: flags, probed: map[string]hello{}}
+	return &Engine{project: project, flags: flags, limit: newLimit(), probed: map[string]hello{}}
 }
 
 type conversation struct {

@@ -1,11 +1,13 @@
 package pi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"pcop/internal/fault"
@@ -27,40 +29,38 @@ type leave struct {
 	MaxTokens int `json:"maxTokens"` // set if the budget allows less than the model's own limit
 }
 
-// errInPi stands for a failed reply, which is Pi's to retry.
-var errInPi = errors.New("the request failed in Pi")
-
-// request answers once the budget has room. It passes the request through the
-// ledger's meter as pcop's own are; only the sending is left to Pi.
+// request answers once the provider's rate limit and the budget have room. It
+// passes the request through both as pcop's own are; only the sending is left to Pi.
 func (r *run) request(ctx context.Context, q request) (leave, error) {
 	if err := r.count(q); err != nil {
 		return leave{}, r.fail(err)
 	}
 	project, granted := r.engine.project, make(chan leave, 1)
-	meter := ledger.Meter{
+	var failure error // of the reply, which is Pi's to retry
+	meter := &ledger.Meter{
 		Account: project.Account, Price: project.Catalog.PriceOf, Warn: func(err error) { project.Warn(err.Error()) },
 		Next: llm.ClientFunc(func(_ context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Message, error) {
 			replies := r.expectReply(q.Summary)
 			r.task.Monitor.Doing("thinking")
 			granted <- leave{req.MaxTokens}
 			reply := <-replies
-			if reply.StopReason == llm.StopAborted {
+			switch {
+			case reply.StopReason == llm.StopAborted:
 				emit(llm.Delta{}) // the provider may have begun, so the meter must charge an estimate
+			case reply.StopReason == llm.StopLength && q.Summary: // Pi drops it, and does not say what it used
+				reply.Usage.Output = cmp.Or(req.MaxTokens, req.Model.MaxTokens)
 			}
 			if reply.Failed() {
-				return reply, errInPi
+				failure = r.failure(reply)
 			}
-			return reply, nil
+			return reply, failure
 		}),
 	}
-	req := &llm.Request{Model: r.modelOf(q), System: q.System, Tools: q.Tools, Messages: q.Messages}
 	r.metering.Go(func() {
-		reply, err := meter.Stream(r.ctx, req, func(llm.Delta) {})
+		reply, err := r.engine.limit.send(r.ctx, meter, &llm.Request{Model: r.modelOf(q), System: q.System, Tools: q.Tools, Messages: q.Messages}, r.task.Monitor)
 		r.task.Monitor.Used(reply.Usage)
-		if !errors.Is(err, errInPi) {
+		if failure == nil || llm.KindOf(failure) == llm.KindQuota { // which Pi would take for a rate limit
 			_ = r.fail(err)
-		} else if failure := r.failure(reply); llm.KindOf(failure) == llm.KindQuota {
-			r.stop(failure) // Pi would take it for a rate limit, and try again
 		}
 	})
 	select {
@@ -168,16 +168,24 @@ func (r *run) observe(e event) error {
 	case "compaction_end":
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		reply := noReply(llm.StopError) // which is charged only what it has used
-		reply.Usage = usageIn(e.Result)
 		if r.summary != nil {
-			r.summary <- reply
+			r.summary <- summaryReply(e)
 			r.summary = nil
 		}
 	case "auto_retry_start":
 		r.task.Monitor.Waiting(fmt.Sprintf("trying again in %s: %s", time.Duration(e.DelayMS)*time.Millisecond, r.engine.project.Secrets.Mask(e.ErrorMessage)))
 	}
 	return nil
+}
+
+// summaryReply returns what the end of a compaction shows of its reply.
+func summaryReply(e event) *llm.Message {
+	if strings.Contains(e.ErrorMessage, "hit the token cap") {
+		return noReply(llm.StopLength)
+	}
+	reply := noReply(llm.StopError) // which is charged only what it has used
+	reply.Usage = usageIn(e.Result)
+	return reply
 }
 
 // replied settles the oldest request. A reply to none means that Pi spends unchecked.
