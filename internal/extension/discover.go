@@ -25,14 +25,30 @@ type Source struct {
 	Package string       `json:"package,omitempty"` // as the settings name it
 }
 
-// Name returns what people call the extension: its file's name or, for an index file, its folder's.
+// Name returns what people call the extension: that of its [Source.Root].
 func (s Source) Name() string {
-	name := strings.TrimSuffix(filepath.Base(s.Path), filepath.Ext(s.Path))
-	for dir := filepath.Dir(s.Path); (name == "index" || name == "src" || name == "dist") && dir != "/"; dir = filepath.Dir(dir) {
-		name = filepath.Base(dir)
+	if root := s.Root(); root != s.Path {
+		return filepath.Base(root)
 	}
-	return name
+	return stem(s.Path)
 }
+
+// Root returns all that belongs to the extension: the package that declares it
+// alone, or the folder of which it is the index, or else its file.
+func (s Source) Root() string {
+	root := s.Path
+	for dir := filepath.Dir(s.Path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if own, _ := ownEntries(dir); slices.Equal(own, []string{s.Path}) {
+			root = dir
+		}
+		if strings.HasPrefix(filepath.Base(dir), ".") { // what .pi holds is no part of a package around it
+			break
+		}
+	}
+	return root
+}
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 func (s Source) info() prompt.SourceInfo {
 	if s.Package != "" {
@@ -90,7 +106,7 @@ func Discover(s Search) ([]Source, error) {
 	for _, p := range places {
 		found.addPackages(s, p)
 	}
-	return slices.DeleteFunc(found, func(s Source) bool { return s.Name() == ForPi }), nil
+	return slices.DeleteFunc(found, func(s Source) bool { return stem(s.Path) == ForPi }), nil
 }
 
 // ForPi names the extension with which Pi calls on pcop. pcop has no use for it, and passes it over.
@@ -153,14 +169,14 @@ func Entries(path string) ([]string, error) {
 		name, file := child.Name(), filepath.Join(path, child.Name())
 		info, err := os.Stat(file)
 		switch {
-		case err != nil || strings.HasPrefix(name, ".") || name == "node_modules":
-		case info.IsDir():
+		case strings.HasPrefix(name, ".") || name == "node_modules":
+		case err == nil && info.IsDir():
 			own, err := ownEntries(file)
 			if err != nil {
 				return nil, err
 			}
 			entries = append(entries, own...)
-		case isCode(name):
+		case isCode(name): // a broken link too, so that it fails by name
 			entries = append(entries, file)
 		}
 	}
@@ -178,12 +194,16 @@ func ownEntries(dir string) ([]string, error) {
 		return nil, err
 	}
 	var entries []string
+	var missing error
 	for _, pattern := range manifest.Pi.Extensions {
 		if excluded, ok := strings.CutPrefix(pattern, "!"); ok {
 			entries = slices.DeleteFunc(entries, func(file string) bool { return doublestar.MatchUnvalidated(filepath.Join(dir, excluded), file) })
 			continue
 		}
 		matches, _ := doublestar.FilepathGlob(filepath.Join(dir, pattern)) // a bad pattern names nothing
+		if len(matches) == 0 && isCode(pattern) {
+			missing = fmt.Errorf("%s lists the extension %s, which does not exist", filepath.Join(dir, "package.json"), pattern)
+		}
 		for _, match := range matches {
 			if match == dir {
 				continue
@@ -199,6 +219,9 @@ func ownEntries(dir string) ([]string, error) {
 		if _, err := os.Stat(filepath.Join(dir, index)); err == nil && len(entries) == 0 {
 			entries = append(entries, filepath.Join(dir, index))
 		}
+	}
+	if len(entries) == 0 {
+		return nil, missing
 	}
 	return entries, nil
 }

@@ -1,6 +1,7 @@
 package extension
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,18 +36,6 @@ func Drafts(project string) ([]Source, error) {
 // IsDraft reports whether a path is in any project's [DraftsDir].
 func IsDraft(path string) bool { return strings.Contains(path, DraftsDir("/")+"/") }
 
-// Root returns all that belongs to the extension: its folder if it has one, or else its file.
-func (s Source) Root() string {
-	if s.Name() == strings.TrimSuffix(filepath.Base(s.Path), filepath.Ext(s.Path)) {
-		return s.Path
-	}
-	root := filepath.Dir(s.Path)
-	for filepath.Base(root) != s.Name() {
-		root = filepath.Dir(root)
-	}
-	return root
-}
-
 // Scenario returns where the extension's scenario is, if it has one:
 // scenario.yaml in its folder, or NAME.scenario.yaml beside its file.
 func (s Source) Scenario() string {
@@ -63,6 +52,9 @@ func Deploy(s Source, dir string, replace bool) (string, error) {
 	root := s.Root()
 	if paths.Within(paths.Real(dir), root) {
 		return "", fault.New(fault.Usage, "%s is in %s already", s.Name(), dir)
+	}
+	if paths.Within(root, paths.Real(dir)) {
+		return "", fault.New(fault.Usage, "the extension is all of %s, which cannot be copied into itself", root).WithHint("give it a folder of its own")
 	}
 	if err := selfContained(s); err != nil {
 		return "", err
@@ -109,8 +101,9 @@ func selfContained(s Source) error {
 	if err != nil {
 		return err
 	}
+	root := s.Root()
 	for _, file := range code.Files() {
-		if !paths.Within(s.Root(), file) {
+		if !paths.Within(root, file) {
 			return fault.New(fault.Usage, "%s imports %s, which would not be deployed with it", s.Name(), file).
 				WithHint("keep the extension in a folder of its own, with an index.ts and all that it imports")
 		}
@@ -118,16 +111,30 @@ func selfContained(s Source) error {
 	return nil
 }
 
+// copyInto keeps what is private so: an extension's folder may hold its keys.
 func copyInto(dir, path string) error {
 	target := filepath.Join(dir, filepath.Base(path))
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return os.CopyFS(target, os.DirFS(path))
-	}
-	content, err := os.ReadFile(path)
+	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(target, content, 0o644)
+	if !info.IsDir() {
+		content, err := os.ReadFile(path)
+		return cmp.Or(err, os.WriteFile(target, content, info.Mode().Perm()))
+	}
+	if err := os.CopyFS(target, os.DirFS(path)); err != nil {
+		return err
+	}
+	return fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() == fs.ModeSymlink {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		return os.Chmod(filepath.Join(target, name), info.Mode().Perm()|0o200) // writable, to be moved and replaced
+	})
 }
 
 // makeWay moves aside the extension of this name in dir, in whichever form it is.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -31,8 +32,9 @@ type childArgs struct {
 	ID        int // of a child whose stdin is a pipe
 	Argv      []string
 	Cwd       string
-	Env       []string // nil to inherit
-	Timeout   float64  // milliseconds
+	Env       []string
+	OnlyEnv   bool    // nothing is inherited
+	Timeout   float64 // milliseconds
 	Input     Data
 	MaxBuffer int
 	Binary    bool // return the output in base64
@@ -113,10 +115,11 @@ func (c *children) stream(ctx context.Context, a childArgs) (exit, error) {
 }
 
 func (c *children) run(ctx context.Context, a childArgs, command shell.Command) exit {
-	if len(a.Argv) == 0 || a.Env == nil && !c.exists(a.Argv[0], a.Cwd) {
+	ownPath := a.OnlyEnv || slices.ContainsFunc(a.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })
+	if len(a.Argv) == 0 || !ownPath && !c.exists(a.Argv[0], a.Cwd) {
 		return exit{Stdout: "", Stderr: "spawn " + strings.Join(a.Argv[:min(1, len(a.Argv))], "") + " ENOENT", Code: 1, Failure: "ENOENT"}
 	}
-	command.Argv, command.Dir, command.Env, command.OnlyEnv = a.Argv, a.Cwd, a.Env, a.Env != nil
+	command.Argv, command.Dir, command.Env, command.OnlyEnv = a.Argv, a.Cwd, a.Env, a.OnlyEnv
 	command.Timeout = shell.NoTimeout
 	if a.Timeout > 0 {
 		command.Timeout = time.Duration(a.Timeout * float64(time.Millisecond))

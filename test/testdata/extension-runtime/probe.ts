@@ -82,6 +82,10 @@ const probes = (pi) => ({
 		const bytes = execFileSync("printf", ["\\377\\000"]);
 		return [status, stdout, [...bytes], execSync("echo $X", { env: { X: "own" } }).toString(), await refusal(() => execSync("exit 4")), spawnSync("no-such-program").error.code];
 	},
+	async environment() {
+		process.env.PROBE_WORD = "set";
+		return [(await pi.exec("printenv", ["PROBE_WORD"])).stdout, execSync("echo $PROBE_WORD").toString(), execSync("echo $PROBE_WORD", { env: {} }).toString()];
+	},
 	async runInBackground() {
 		const failed = await promisify(exec)("echo half; exit 2").catch((error) => [error.code, error.stdout]);
 		return [await promisify(execFile)("echo", ["$HOME"]), failed];

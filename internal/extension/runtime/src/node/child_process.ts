@@ -4,6 +4,7 @@ import { call, detached } from "../bridge";
 import { toBuffer, toData } from "../data";
 import type { Exit } from "../pi/api";
 import type { ChildProcess } from "./child";
+import { assigned } from "./process";
 import { promisify } from "./util";
 
 export interface Options {
@@ -29,8 +30,8 @@ function parse(file: string, rest: unknown[], shell = false) {
 	const callback = rest.find((value) => typeof value === "function") as Callback | undefined;
 	const line = [file, ...args].join(" ");
 	const argv = shell || options.shell ? [typeof options.shell === "string" ? options.shell : "/bin/sh", "-c", line] : [file, ...args.map(String)];
-	const env = options.env && Object.entries(options.env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
-	return { line, options, callback, request: { argv, env, cwd: options.cwd, timeout: options.timeout } };
+	const env = options.env ? Object.entries(options.env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`)) : assigned();
+	return { line, options, callback, request: { argv, env, onlyEnv: !!options.env, cwd: options.cwd, timeout: options.timeout } };
 }
 
 export type Parsed = ReturnType<typeof parse>;

@@ -27,10 +27,15 @@ const output = {
 	},
 };
 
+const inherited: Record<string, string | undefined> = Object.fromEntries(info.env.map((pair) => pair.split(/=(.*)/s, 2)));
+
+/** What extensions have set in process.env, for their commands to inherit. */
+export const assigned = () => Object.entries(process.env).flatMap(([name, value]) => (value === inherited[name] ? [] : `${name}=${value}`));
+
 const process = {
 	/** The second is where Node has its script: programs that start pcop again take "" for none. */
 	argv: [info.execPath, "", ...info.args],
-	env: Object.fromEntries(info.env.map((pair) => pair.split(/=(.*)/s, 2))) as Record<string, string | undefined>,
+	env: { ...inherited },
 	execPath: info.execPath,
 	pid: info.pid,
 	platform: info.platform,

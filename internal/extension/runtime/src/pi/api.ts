@@ -28,7 +28,8 @@ export interface Exit extends ExecResult {
 }
 
 async function exec(command: string, args: string[] = [], { cwd, signal, timeout }: ExecOptions = {}): Promise<ExecResult> {
-	const { failure: _, ...result } = await start<Exit>("child.run", { argv: [command, ...args], cwd, timeout }, { signal });
+	const env = (require("../node/process") as typeof import("../node/process")).assigned();
+	const { failure: _, ...result } = await start<Exit>("child.run", { argv: [command, ...args], env, cwd, timeout }, { signal });
 	return result;
 }
 
