@@ -501,3 +501,13 @@ func TestTerminalStaysPlainAndNarrow(t *testing.T) {
 		t.Errorf("text was lost or repeated:\n%s", text)
 	}
 }
+
+func TestTerminalCostFitsANarrowScreen(t *testing.T) {
+	s := newSeat(t, echoing)
+	s.launch(40, "pcop", "Hello")
+	s.see("Heard Hello.")
+	s.gone("esc stops")
+	s.press("/cost\r")
+	table := regexp.MustCompile(`(?m)^ *model +requests +cost *\n *\S+ +1 +\$[\d.]+ *$`)
+	s.must(s.Await("a table with no line wrapped", func() bool { return table.MatchString(s.Screen()) }))
+}

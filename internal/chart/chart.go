@@ -22,6 +22,9 @@ func Table(w io.Writer, align string, rows [][]string) {
 	}
 }
 
+// Width returns the columns that a [Table] of at least one row takes.
+func Width(align string, rows [][]string) int { return ansi.StringWidth(layOut(align, rows)[0]) }
+
 // Bars writes a [Table] with a bar after each row, as long as its value and
 // within width. Any first rows that have no value are headings.
 func Bars(w io.Writer, width int, align string, rows [][]string, values []float64) {

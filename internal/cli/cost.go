@@ -145,11 +145,19 @@ func (a *app) describeCost(w io.Writer, r costResult) {
 		})
 		values = append(values, g.CostUSD)
 	}
+	align := "lrrrrr"
+	if chart.Width(align, rows) > a.width() { // the tokens go first, and then the start of a long key
+		const numbersWidth = 20
+		align = "lrr"
+		for i, row := range rows {
+			rows[i] = []string{text.Tail(row[0], max(a.width()-numbersWidth, len(time.DateOnly))), row[1], row[5]}
+		}
+	}
 	fmt.Fprintln(w)
 	if r.By == "day" {
-		chart.Bars(w, a.width(), "lrrrrr", rows, values)
+		chart.Bars(w, a.width(), align, rows, values)
 	} else {
-		chart.Table(w, "lrrrrr", rows)
+		chart.Table(w, align, rows)
 	}
 	if r.Omitted > 0 {
 		fmt.Fprintf(w, "and %d more; --full lists them\n", r.Omitted)
