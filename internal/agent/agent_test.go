@@ -16,6 +16,7 @@ import (
 	"pcop/internal/agent"
 	"pcop/internal/fault"
 	"pcop/internal/llm"
+	"pcop/internal/testkit/property"
 )
 
 // A rig is an agent whose model plays the given replies and then says "done".
@@ -87,7 +88,7 @@ func equal(t *testing.T, got []string, want ...string) {
 }
 
 func TestCallsRunTogetherButInOrderOnOneFile(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		batch := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) args {
 			return args{rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "path"), rapid.IntRange(1, 9).Draw(t, "wait")}
 		}), 1, 8).Draw(t, "batch")

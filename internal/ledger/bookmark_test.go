@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"pcop/internal/testkit/property"
 )
 
 func TestABookmarkChangesNoTotal(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		rapid.SyncTest(rt, func(rt *rapid.T) {
 			l := In(t.TempDir())
 			file := filepath.Join(string(l), Day(time.Now())+".jsonl")

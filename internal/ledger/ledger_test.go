@@ -15,6 +15,7 @@ import (
 
 	"pcop/internal/fault"
 	"pcop/internal/llm"
+	"pcop/internal/testkit/property"
 )
 
 // dollar needs at most $1, all of it output.
@@ -41,7 +42,7 @@ func spend(t rapid.TB, a *Account, usd float64) error {
 }
 
 func TestWorkersOfSeveralProcessesSpendUpToTheCapAndNoFurther(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		l := In(t.TempDir())
 		budget := float64(rapid.IntRange(1, 4).Draw(rt, "budget"))
 		cost := rapid.SampledFrom([]float64{0.25, 0.5, 1}).Draw(rt, "cost")

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"pcop/internal/llm"
+	"pcop/internal/testkit/property"
 )
 
 var blindModel = &llm.Model{API: llm.APIAnthropic, Provider: "acme", ID: "m1"}
@@ -34,7 +35,7 @@ func anyMessage(t *rapid.T) *llm.Message {
 
 func TestAnyHistoryBecomesOneThatProvidersTake(t *testing.T) {
 	portable := regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		history := rapid.SliceOfN(rapid.Custom(anyMessage), 0, 10).Draw(t, "history")
 		before, _ := json.Marshal(history)
 		sent := llm.Sendable(history, blindModel)

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"pcop/internal/llm"
+	"pcop/internal/testkit/property"
 )
 
 const usageJSON = `{"input":1,"output":2,"cacheRead":3,"cacheWrite":0,"totalTokens":6,"cost":{"input":0.5,"output":0,"cacheRead":0,"cacheWrite":0,"total":0.5}}`
@@ -67,7 +68,7 @@ func TestBrokenMessagesAreErrors(t *testing.T) {
 
 func TestAnyArgumentsGiveOneLineWithAnObject(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"{", "}", `"a"`, ":", "1", "01", ",", "\n", "[", "]", `"`, `\`, "\x00", "\t", "null", `{"a":1}`})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		arguments := strings.Join(rapid.SliceOfN(pieces, 0, 7).Draw(t, "arguments"), "")
 		data, err := llm.NewMessage(llm.RoleAssistant, llm.Block{Type: llm.BlockToolCall, Arguments: []byte(arguments)}).MarshalJSON()
 		var asPi struct {

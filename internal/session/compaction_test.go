@@ -11,6 +11,7 @@ import (
 
 	"pcop/internal/llm"
 	"pcop/internal/session"
+	"pcop/internal/testkit/property"
 )
 
 // work appends a call of tool on path for each size, and results of those sizes.
@@ -45,7 +46,7 @@ func summarizer(window int, stop llm.StopReason, answer string) session.Summariz
 
 func TestLongWorkStaysInAnyWindowAndKeepsItsTask(t *testing.T) {
 	const task = "Rename Foo to Bar.\n  Keep   the spacing."
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		limits := session.LimitsFor(rapid.SampledFrom([]int{4096, 8192, 32768}).Draw(t, "window"), nil, nil)
 		s := session.Store{}.New("/p")
 		must(s.AppendMessage(user(task)))

@@ -16,6 +16,7 @@ import (
 	"pcop/internal/llm"
 	"pcop/internal/secret"
 	"pcop/internal/session"
+	"pcop/internal/testkit/property"
 )
 
 const header = `{"type":"session","version":3,"id":"s1","timestamp":"2026-01-02T03:04:05.000Z","cwd":"/p"}` + "\n"
@@ -251,7 +252,7 @@ func TestSystemChangesReplay(t *testing.T) {
 // Whatever is done to a session, its file gives the same context as its memory.
 func TestFileAgreesWithMemory(t *testing.T) {
 	store := session.Store{Dir: t.TempDir()}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s := store.New("/p")
 		must(s.AppendMessage(user("start")))
 		pick := func(entries []*session.Entry) string { return rapid.SampledFrom(entries).Draw(t, "entry").ID }

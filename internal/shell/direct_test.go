@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"pcop/internal/testkit/property"
 )
 
 func TestACommandGivesTheSameResultWithAndWithoutAShell(t *testing.T) {
@@ -24,7 +26,7 @@ func TestACommandGivesTheSameResultWithAndWithoutAShell(t *testing.T) {
 	}
 	r := New(Options{Dir: dir, Env: []string{path}})
 	defer r.Close()
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		first := rapid.SampledFrom([]string{"show", "show", "headless", "echo", "missing", "A=1 show", " show", "./show"}).Draw(rt, "program")
 		args := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "-x=1", "./...", "a,b:c@d%", " ", "~", "s*", "'a b'", "$A", "{a,b}"}), 0, 3).Draw(rt, "args")
 		script := first + " " + strings.Join(args, " ")

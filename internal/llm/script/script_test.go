@@ -20,6 +20,7 @@ import (
 	"pcop/internal/fault"
 	"pcop/internal/llm"
 	"pcop/internal/llm/script"
+	"pcop/internal/testkit/property"
 )
 
 // A chat is one conversation with a scripted model.
@@ -161,7 +162,7 @@ func TestBadScripts(t *testing.T) {
 
 func TestDeltasAddUpToTheReply(t *testing.T) {
 	c := newChat(t, `{"chunk": 3, "thinking": "{{prompt}}", "text": "{{prompt}}", "tool": "t", "args": {"s": "{{prompt}}"}}`)
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		prompt := rapid.StringN(1, 40, -1).Draw(rt, "prompt")
 		req := c.req
 		req.Messages, req.MaxTokens = []*llm.Message{llm.NewMessage(llm.RoleUser, llm.Text(prompt))}, rapid.IntRange(0, 60).Draw(rt, "limit")
