@@ -216,3 +216,17 @@ func TestAToolsPanicReachesTheCallerOfRun(t *testing.T) {
 	}()
 	_ = r.Run(t.Context(), user("go"))
 }
+
+func TestAnObserverFindsAnEndedMessageInTheHistory(t *testing.T) {
+	r := newRig(nil)
+	var latest []string
+	r.hooks.Observe(func(e agent.Event) {
+		if _, ok := e.(*agent.MessageEnd); ok {
+			latest = r.texts("")
+		}
+	})
+	if err := r.Run(t.Context(), user("go")); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, latest, "go", "done")
+}

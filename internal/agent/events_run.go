@@ -26,7 +26,7 @@ type MessageUpdate struct {
 	Delta llm.Delta `json:"-"`
 }
 
-// MessageEnd closes a message, which then joins the history.
+// MessageEnd closes a message, which joins the history after the handlers and before the observers.
 type MessageEnd struct {
 	Message *llm.Message `json:"message"` // may be replaced
 }

@@ -78,17 +78,23 @@ func (h *Hooks) Has(name string) bool {
 }
 
 // Emit runs e's handlers until one fails, then its observers.
-func (h *Hooks) Emit(ctx context.Context, e Event) (err error) {
+func (h *Hooks) Emit(ctx context.Context, e Event) error {
+	err := h.handle(ctx, e)
+	h.Show(e)
+	return err
+}
+
+func (h *Hooks) handle(ctx context.Context, e Event) error {
 	name := e.EventName()
 	for _, k := range h.list() {
-		switch {
-		case k.phase == observing:
-			_ = k.handler(ctx, e) // an observer cannot fail
-		case k.name == name && err == nil:
-			err = k.handler(ctx, e)
+		if k.name != name {
+			continue
+		}
+		if err := k.handler(ctx, e); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // Show gives e to the observers alone, for something that has taken effect already.

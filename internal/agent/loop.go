@@ -130,9 +130,14 @@ func (r *run) say(ctx context.Context, m *llm.Message) *llm.Message {
 // finish adds a message that has had its MessageStart, and returns it as the hooks left it.
 func (r *run) finish(ctx context.Context, m *llm.Message) *llm.Message {
 	end := &MessageEnd{Message: m}
-	r.emit(ctx, end)
-	r.Append(end.Message)
+	r.emitting.Lock()
+	defer r.emitting.Unlock()
+	if err := r.hooks.handle(ctx, end); err != nil {
+		r.stop(err)
+	}
+	r.Append(end.Message) // first, as whoever sees the event may ask for the history at once
 	r.added = append(r.added, end.Message)
+	r.hooks.Show(end)
 	return end.Message
 }
 
