@@ -19,7 +19,7 @@ import (
 )
 
 // format changes whenever the same source would compile to something else.
-const format = "1"
+const format = "2"
 
 // A Cache compiles code on first use. It is safe for concurrent use.
 type Cache struct {

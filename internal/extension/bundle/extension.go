@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -30,19 +31,18 @@ type Extension struct {
 	Path     string
 	Bytecode []byte
 
-	inputs    map[string]string // each file that went in, to the hash of its content
+	inputs    inputs
 	sourceMap []byte
 }
 
-// Files returns the files that the extension is made of.
-func (e *Extension) Files() []string {
-	files := make([]string, 0, len(e.inputs))
-	for file := range e.inputs {
-		files = append(files, file)
-	}
-	slices.Sort(files)
-	return files
+// inputs are what a build depends on, each with its hash.
+type inputs struct {
+	Files   map[string]string
+	Folders map[string]string // of the names beside those files, as a new one can take over an import
 }
+
+// Files returns the files that the extension is made of.
+func (e *Extension) Files() []string { return slices.Sorted(maps.Keys(e.inputs.Files)) }
 
 // Extension compiles the extension whose entry point is path, which is absolute.
 func (c *Cache) Extension(path string) (*Extension, error) {
@@ -54,11 +54,11 @@ func (c *Cache) Extension(path string) (*Extension, error) {
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := json.Marshal(e.inputs)
+	used, err := json.Marshal(e.inputs)
 	if err != nil {
 		return nil, err
 	}
-	write(file, bytes.Join([][]byte{inputs, e.sourceMap, e.Bytecode}, []byte{0}))
+	write(file, bytes.Join([][]byte{used, e.sourceMap, e.Bytecode}, []byte{0}))
 	return e, nil
 }
 
@@ -73,12 +73,26 @@ func decode(path string, data []byte) *Extension {
 }
 
 func (e *Extension) fresh() bool {
-	for file, want := range e.inputs {
+	for dir, want := range e.inputs.Folders {
+		if digestNames(dir) != want {
+			return false
+		}
+	}
+	for file, want := range e.inputs.Files {
 		if content, err := os.ReadFile(file); err != nil || digest(content) != want {
 			return false
 		}
 	}
 	return true
+}
+
+func digestNames(dir string) string {
+	entries, _ := os.ReadDir(dir) // esbuild finds nothing there either
+	var names []byte
+	for _, entry := range entries {
+		names = append(append(names, entry.Name()...), 0)
+	}
+	return digest(names)
 }
 
 func digest(content []byte) string {
@@ -88,7 +102,7 @@ func digest(content []byte) string {
 
 // Build is [Cache.Extension] with no cache.
 func Build(path string) (*Extension, error) {
-	e := &Extension{Path: path, inputs: map[string]string{}}
+	e := &Extension{Path: path, inputs: inputs{map[string]string{}, map[string]string{}}}
 	result := api.Build(api.BuildOptions{
 		Stdin:  &api.StdinOptions{Contents: "import * as entry from " + quote(path) + "; __pcop.exports.factory = entry.default", ResolveDir: "/"},
 		Bundle: true, Format: api.FormatESModule, Platform: api.PlatformNode, Target: api.ES2023,
@@ -143,8 +157,8 @@ func providedModules() api.Plugin {
 	}}
 }
 
-// sources reads each file, notes it in inputs, and gives it its own import.meta.
-func sources(inputs map[string]string) api.Plugin {
+// sources reads each file, notes it in used, and gives it its own import.meta.
+func sources(used inputs) api.Plugin {
 	var mu sync.Mutex
 	return api.Plugin{Name: "sources", Setup: func(b api.PluginBuild) {
 		b.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
@@ -153,7 +167,10 @@ func sources(inputs map[string]string) api.Plugin {
 				return api.OnLoadResult{}, err
 			}
 			mu.Lock()
-			inputs[args.Path] = digest(content)
+			used.Files[args.Path] = digest(content)
+			if dir := filepath.Dir(args.Path); used.Folders[dir] == "" {
+				used.Folders[dir] = digestNames(dir)
+			}
 			mu.Unlock()
 			code, err := text.Read(bytes.NewReader(content), args.Path, maxSource)
 			if filepath.Ext(args.Path) != ".json" {

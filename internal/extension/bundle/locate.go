@@ -31,7 +31,7 @@ func (e *Extension) Locate(stack string) string {
 		if unescaped, err := url.PathUnescape(source); err == nil {
 			source = filepath.Join("/", unescaped)
 		}
-		if _, isFile := e.inputs[source]; !ok || !isFile {
+		if _, isFile := e.inputs.Files[source]; !ok || !isFile {
 			continue
 		}
 		place := fmt.Sprintf("%s:%d", source, line)
