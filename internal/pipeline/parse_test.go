@@ -57,6 +57,7 @@ var otherFlaws = []flaw{
 	{first + "---\n" + first, `3:1: a second document`},
 	{"```yaml\n" + first + "```\n", "remove the ``` lines"},
 	{"name:\u00a0x\n" + first, `no-break spaces`},
+	{"stages:\n\u00a0\u00a0- name: a\n", `2:1: this line has no-break spaces`},
 	{"stages:\n\t- {name: a, prompt: x}", `not tabs`},
 	{first + "- {name: b, prompt: '" + strings.Repeat("{{input}}", 1001) + "'}", `3:21: prompt has more than 1000 placeholders`},
 	{first + "- name: b\n  prompt: Fix this: now", `4:\d+: this is not valid YAML.*in quotes`},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -51,6 +52,9 @@ func ParseYAML(source string) (ast.Node, error) {
 			dashes++
 		default:
 			dashes = 0
+		}
+		if t.NextType() == token.MappingValueType && t.Type == token.StringType && strings.Contains(t.Value, "\u00a0") {
+			return nil, yamlError(t, "this line has no-break spaces (U+00A0), as text from a web page may; replace them with plain ones")
 		}
 		if depth+dashes > maxYAMLDepth || i >= maxYAMLValues {
 			return nil, yamlError(t, "the file is nested too deeply, or has too many values")
