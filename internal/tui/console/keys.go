@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -109,6 +110,11 @@ func (d *decoder) decode(data []byte, idle bool) (keys []Key) {
 			// Terminals send a pasted line break as the Enter key.
 			pasted := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(d.pending[:searched+len(before)]))
 			keys, d.pending, d.pasting = append(keys, Key{Pasted, pasted}), rest, false
+			continue
+		}
+		// The library takes the stray end of a character for an 8-bit control code, and may swallow what follows or panic.
+		if at := slices.IndexFunc(d.pending, func(b byte) bool { return b != ansi.ESC }); at >= 0 && !utf8.RuneStart(d.pending[at]) {
+			d.pending = slices.Delete(d.pending, at, at+1)
 			continue
 		}
 		n, event := d.events.Decode(d.pending)

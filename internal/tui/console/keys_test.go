@@ -15,6 +15,7 @@ var spellings = map[string]string{
 	"\x1b[13;2u\x1b[27;2;13~\x1b[99;69u\x1b\x1b": "<shift+enter><shift+enter><ctrl+c><esc><esc>",
 	"\x1b[200~a\r\nb\r\x1b[A\x03\x1b[201~\r":     "(a\nb\n\x1b[A\x03)<enter>",
 	"\x1b[200~never closed":                      "(never closed)",
+	"\x9bM.ab\x9dc\x1b\x9bb":                     "M.abc<alt+b>",
 	"\x1b[?62;4c\xffx":                           "x",
 }
 
