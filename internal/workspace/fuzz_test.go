@@ -34,6 +34,7 @@ func FuzzPatch(f *testing.F) {
 	f.Add("a b", []byte("x\r\ny"), []byte("x\ry\n\\ z\n"))
 	f.Add("\"é\t\\", []byte("-- a\n"), []byte("\x00"))
 	f.Add("a b/c", []byte(nil), []byte("@@ -1 +1 @@"))
+	f.Add("a /b", []byte("\xee"), []byte("x"))
 	f.Fuzz(func(t *testing.T, name string, before, after []byte) {
 		p := newProject(t, ":")
 		file := filepath.Join(p.root, name)

@@ -176,7 +176,7 @@ func quote(name string) string {
 			quoted.WriteByte(c)
 		}
 	}
-	if quoted.Len() == len(name) {
+	if quoted.Len() == len(name) && !strings.Contains(name, " /") { // git would take that for the start of the second name
 		return name
 	}
 	return `"` + quoted.String() + `"`
