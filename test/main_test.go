@@ -2,10 +2,14 @@ package test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +25,15 @@ type command = func(ts *testscript.TestScript, neg bool, args []string)
 
 // commands holds the scripts' own commands. A file adds its area's in an init function.
 var commands = map[string]command{}
+
+// TestMain runs more tests at once than there are cores, since most of a test is
+// waiting for another process. The -parallel flag, which is parsed later, still wins.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", strconv.Itoa(3*runtime.GOMAXPROCS(0))); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 // TestScripts runs testdata/AREA/NAME.txtar as the subtest AREA/NAME.
 func TestScripts(t *testing.T) { runScripts(t, false) }
